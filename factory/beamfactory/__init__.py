@@ -1,0 +1,1 @@
+"""Make ultrasound beamformers: simulate, store, train, select and publish."""
