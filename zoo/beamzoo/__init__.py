@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from beamzoo.channel_data import ChannelData as ChannelData
     from beamzoo.errors import BeamzooError as BeamzooError
     from beamzoo.probes import Probe as Probe
+    from beamzoo.readers import read as read
     from beamzoo.transmit import Transmit as Transmit
 
 # Names are imported on first use, so that `beamzoo --help` pays for neither Numba nor torch.
@@ -17,6 +18,7 @@ _HOMES = {
     "ChannelData": "channel_data",
     "Probe": "probes",
     "Transmit": "transmit",
+    "read": "readers",
 }
 __all__ = list(_HOMES)
 

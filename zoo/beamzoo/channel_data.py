@@ -20,13 +20,14 @@ class ChannelData:
     """Real RF or complex IQ, of any numeric type and scale.
 
     `read_record(frame, transmit)` returns [channel, sample]. It may read from a file, so that memory follows
-    one record and not the whole scan.
+    one record and not the whole scan. `source` says in a few words where the scan came from.
     """
 
     acquisition: Acquisition
     frames: int
     samples: int
     read_record: Callable[[int, int], Array]
+    source: str = ""
 
     def __post_init__(self) -> None:
         if self.frames < 1 or self.samples < 2:

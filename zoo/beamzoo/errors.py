@@ -12,6 +12,14 @@ class InputError(BeamzooError, ValueError):
     """A file, array or setting that cannot be used as given."""
 
 
+class MissingParametersError(InputError):
+    """A file lacks parameters or leaves them ambiguous; `names` are the keywords that would settle it."""
+
+    def __init__(self, message: str, names: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
 class MismatchError(InputError):
     """A scan lies outside the acquisitions that a model was validated on."""
 
