@@ -7,8 +7,11 @@ if TYPE_CHECKING:
     from beamzoo.acquisition import Acquisition as Acquisition
     from beamzoo.channel_data import ChannelData as ChannelData
     from beamzoo.errors import BeamzooError as BeamzooError
+    from beamzoo.focusing import focus as focus
     from beamzoo.probes import Probe as Probe
-    from beamzoo.readers import read as read
+    from beamzoo.readers.reading import read as read
+    from beamzoo.readers.reading import sample as sample
+    from beamzoo.readers.uff_writer import write_uff as write_uff
     from beamzoo.transmit import Transmit as Transmit
 
 # Names are imported on first use, so that `beamzoo --help` pays for neither Numba nor torch.
@@ -18,7 +21,10 @@ _HOMES = {
     "ChannelData": "channel_data",
     "Probe": "probes",
     "Transmit": "transmit",
-    "read": "readers",
+    "focus": "focusing",
+    "read": "readers.reading",
+    "sample": "readers.reading",
+    "write_uff": "readers.uff_writer",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,49 @@
+"""Filtered delay, multiply and sum (Matrone and others, 2015)."""
+
+import math
+
+from beamzoo.arrays import Array
+from beamzoo.classical.base import ClassicalBeamformer, Options
+from beamzoo.focusing import Echoes, Points, reduce_channels
+from beamzoo.focusing.kernels import element_span
+from beamzoo.focusing.lanes import absolute, fill, if_less, kernel, load_pair, sqrt, store_pair
+
+PHASES = 8
+
+
+class FDMAS(ClassicalBeamformer[Options]):
+    """The sum over pairs of channels of the signed roots of their products, filtered around 2 fc.
+
+    The filter is a Fourier sum over the carrier's phase at each point. That is the usual band-pass along depth
+    with a flat top, and it needs no finely sampled grid.
+    """
+
+    name = "fdmas"
+    options_type = Options
+    carrier_cycles = 4
+
+    def beamform(self, echoes: Echoes, points: Points) -> Array:
+        return reduce_channels(echoes, points, _second_harmonic)
+
+
+@kernel
+def _second_harmonic(channels: Array, blocks: Array, bases: Array, out: Array) -> None:
+    for run in range(len(blocks)):
+        for block in range(blocks.shape[1]):
+            start, stop = element_span(blocks, run, block)
+            real = imag = fill(0)
+            # Products of two channels repeat every half cycle.
+            for step in range(PHASES):
+                phase = math.pi * step / PHASES
+                cosine, sine = fill(math.cos(phase)), fill(math.sin(phase))
+                roots = squares = fill(0)
+                for slot in range(start - bases[run], stop - bases[run]):
+                    value = load_pair(channels, (0, run, block, slot))
+                    rf = value[0] * cosine - value[1] * sine
+                    root = sqrt(absolute(rf))
+                    roots += if_less(rf, 0, 0 - root, root)
+                    squares += absolute(rf)
+                pairs = (roots * roots - squares) * (1 / PHASES)
+                real += pairs * (cosine * cosine - sine * sine)
+                imag -= pairs * (2 * sine * cosine)
+            store_pair(out, (run, block, 0), (real, imag))

@@ -1,0 +1,43 @@
+"""The minimum-variance (Capon) beamformer, made robust as in Synnevag, Austeng and Holm (2007, 2009)."""
+
+import numpy as np
+from pydantic import Field
+
+from beamzoo.arrays import Array
+from beamzoo.classical.base import ClassicalBeamformer, Options
+from beamzoo.classical.capon import capon, workspace
+from beamzoo.focusing import Echoes, Points, reduce_channels
+
+SNAPSHOT_STEP = 0.5  # wavelengths
+MAX_SUBARRAY = 256
+
+
+class MVDROptions(Options):
+    """`subarray` is half of each point's aperture, or the given length where that is less.
+
+    `loading` is added to the covariance's diagonal, as a share of that diagonal's mean. The covariance is
+    averaged over `averaging` wavelengths above and below each point.
+    """
+
+    subarray: int = Field(default=MAX_SUBARRAY, ge=1, le=MAX_SUBARRAY)
+    loading: float = Field(default=0.01, ge=1e-4, le=1e6)
+    averaging: float = Field(default=1.0, ge=0, le=4)
+
+
+class MVDR(ClassicalBeamformer[MVDROptions]):
+    """Minimum variance with subarray smoothing, axial averaging and diagonal loading, on DAS's scale."""
+
+    name = "mvdr"
+    options_type = MVDROptions
+
+    def beamform(self, echoes: Echoes, points: Points) -> Array:
+        options = self.options
+        count = int(np.ceil(options.averaging / SNAPSHOT_STEP))
+        shifts = np.linspace(-1, 1, 2 * count + 1) * options.averaging * echoes.acquisition.wavelength
+        shifts[count] = 0
+
+        def reduce(channels: Array, blocks: Array, bases: Array, out: Array) -> None:
+            scratch = workspace(len(shifts), points.slots, options.subarray)
+            capon(channels, blocks, bases, options.subarray, options.loading, *scratch, out)
+
+        return reduce_channels(echoes, points, reduce, shifts.tolist())

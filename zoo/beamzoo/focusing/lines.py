@@ -1,0 +1,172 @@
+"""A beamformer's own grid: straight lines that leave the array, sampled at even ranges."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from beamzoo.acquisition import Acquisition
+from beamzoo.arrays import Array
+from beamzoo.errors import InputError
+from beamzoo.focusing import scan_conversion
+from beamzoo.probes import Probe
+
+MAX_LINE_POINTS = 2**25
+STEERABLE_PITCH = 0.65  # wavelengths
+FAN = math.radians(45)
+WIDEST_FAN = math.radians(80)
+
+
+def is_line_scan(acquisition: Acquisition) -> bool:
+    """Whether each transmit images only its own axis."""
+    return acquisition.delayed or all(transmit.kind == "focused" for transmit in acquisition.transmits)
+
+
+def can_steer(acquisition: Acquisition) -> bool:
+    """Whether a flat array hears points beyond its ends."""
+    probe = acquisition.probe
+    return probe.phased or probe.pitch <= STEERABLE_PITCH * acquisition.wavelength
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines from left to right that leave (`x`, `z`) at `angle`, with apertures around element `centre`.
+
+    `beams` holds each line's own transmits; it is empty when every line compounds all of them. `start` is the
+    first line's number among all those of the acquisition.
+    """
+
+    x: Array
+    z: Array
+    angle: Array
+    centre: Array
+    wavelength: float
+    beams: tuple[tuple[int, ...], ...] = ()
+    start: int = 0
+
+    @classmethod
+    def of(cls, acquisition: Acquisition, spacing: float = 0.5) -> Self:
+        """The transmits' axes in a line scan. Otherwise a lattice, about `spacing` wavelengths apart or less.
+
+        That is on the array's face, with a line on every element. A phased array's fan has this spacing at a
+        range of twice its aperture.
+        """
+        probe, wavelength = acquisition.probe, acquisition.wavelength
+        if is_line_scan(acquisition):
+            return cls._along_transmits(acquisition)
+        if half_fan := _half_fan(acquisition):
+            step = spacing * wavelength / (2 * probe.elements * probe.pitch)
+            angle = step * np.arange(-(count := math.ceil(half_fan / step)), count + 1)
+            origin = np.zeros_like(angle)
+            return cls(origin, origin, angle, origin + (probe.elements - 1) / 2, wavelength)
+        per_element = math.ceil(0.95 * probe.pitch / (spacing * wavelength))
+        centre = np.arange((probe.elements - 1) * per_element + 1) / per_element
+        return cls(*probe.surface(centre), centre, wavelength)
+
+    @classmethod
+    def _along_transmits(cls, acquisition: Acquisition) -> Self:
+        probe = acquisition.probe
+        axes = np.array([(*transmit.origin, transmit.angle) for transmit in acquisition.transmits])
+        x, z, angle, centre = _leave_face(probe, *axes.T)
+        # Firings along one axis (focal zones, halves of the receive aperture) make one line.
+        beams: dict[tuple[float, float], list[int]] = {}
+        for index, key in enumerate(zip(centre.round(2), angle.round(4), strict=True)):
+            beams.setdefault(key, []).append(index)
+        ordered = tuple(tuple(beams[key]) for key in sorted(beams, key=lambda key: (key[1], key[0])))
+        chosen = [beam[0] for beam in ordered]
+        if (np.diff(centre[chosen]) < -0.5).any():
+            raise InputError(
+                "The transmits' axes cross, as when a focused sweep is repeated at several steering angles. "
+                "Image one sweep at a time, with scan.select(transmits=...)."
+            )
+        return cls(x[chosen], z[chosen], angle[chosen], centre[chosen], acquisition.wavelength, ordered)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, part: slice) -> Self:
+        return replace(
+            self,
+            x=self.x[part],
+            z=self.z[part],
+            angle=self.angle[part],
+            centre=self.centre[part],
+            beams=self.beams[part],
+            start=self.start + part.indices(len(self))[0],
+        )
+
+    def locate(self, x: Array, z: Array) -> tuple[Array, Array]:
+        """Each pixel's fractional line number (NaN outside the lines) and its range: both [z, x]."""
+        axes = np.column_stack([self.x, self.z, np.sin(self.angle), np.cos(self.angle)])
+        return scan_conversion.locate(axes, np.array(x, float), np.array(z, float), self.wavelength / 2)
+
+    def covering(
+        self, x: Array, z: Array, step: float, margin: float = 0.0, spare: int = 0, multiple: int = 1
+    ) -> tuple[Self, Array]:
+        """The lines and ranges that scan conversion onto `x`, `z` needs, and `spare` lines and `margin` more.
+
+        Ranges are whole numbers of `step`, whatever the grid. The first of those numbers and their count are
+        multiples of `multiple`.
+        """
+        line, distance = self.locate(x, z)
+        seen = ~np.isnan(line)
+        line, distance = (line[seen], distance[seen]) if seen.any() else (np.zeros(1), np.zeros(1))
+        kept = self[max(int(line.min()) - 1 - spare, 0) : int(line.max()) + 3 + spare]
+        start = max(math.floor((distance.min() - margin) / step) - 1, 0) // multiple * multiple
+        stop = math.ceil(((distance.max() + margin) / step + 3) / multiple) * multiple
+        if len(kept) * (stop - start) > MAX_LINE_POINTS:
+            raise InputError(
+                f"The grid needs {len(kept):,} lines of {stop - start:,} points; the limit is "
+                f"{MAX_LINE_POINTS:,} points. Image a smaller region."
+            )
+        return kept, step * np.arange(start, stop)
+
+    def scan_convert(self, values: Array, ranges: Array, x: Array, z: Array, cycles: int = 2) -> Array:
+        """Cubic interpolation of envelopes or analytic signals [line, range] onto [z, x]; 0 outside the lines.
+
+        A complex signal's carrier has `cycles` periods per wavelength of range.
+        """
+        line, distance = self.locate(x, z)
+        row = (distance - ranges[0]) / (ranges[1] - ranges[0])
+
+        def resample(plane: Array) -> Array:
+            return scan_conversion.interpolate(np.ascontiguousarray(plane, np.float32), line, row)
+
+        if not np.iscomplexobj(values):
+            return np.maximum(resample(values), 0)
+        baseband = values * _carrier(-cycles * ranges / self.wavelength)
+        signal = resample(baseband.real) + 1j * resample(baseband.imag)
+        if self.beams:
+            # Transmits may lie too far apart for their signals to interpolate without dark stripes between.
+            size = np.abs(signal)
+            signal /= np.where(size > 1e-37, size, 1)
+            signal *= np.maximum(resample(np.abs(values)), 0)
+        return signal * _carrier(cycles * distance / self.wavelength)
+
+
+def _carrier(turns: Array) -> Array:
+    phase = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    carrier: Array = np.cos(phase) + 1j * np.sin(phase)
+    return carrier
+
+
+def _half_fan(acquisition: Acquisition) -> float:
+    """Half the sector that a flat array's unfocused waves sweep; 0 if they light only a rectangle."""
+    probe, transmits = acquisition.probe, acquisition.transmits
+    steering = max(abs(transmit.angle) for transmit in transmits)
+    sweeps = steering > FAN / 2 or any(transmit.kind == "diverging" for transmit in transmits)
+    if probe.radius is None and (probe.phased or (sweeps and can_steer(acquisition))):
+        return min(max(FAN, steering + FAN / 4), WIDEST_FAN)
+    return 0.0
+
+
+def _leave_face(probe: Probe, x: Array, z: Array, angle: Array) -> tuple[Array, Array, Array, Array]:
+    """Where axes through (x, z) cross the array's face: x, z, angle and the element number there."""
+    if probe.radius is None:
+        along = x - z * np.tan(angle)
+    else:
+        miss = x * np.cos(angle) - (z + probe.radius) * np.sin(angle)
+        along = probe.radius * (angle + np.arcsin(np.clip(miss / probe.radius, -1, 1)))
+    centre = along / probe.pitch + (probe.elements - 1) / 2
+    return *probe.surface(centre)[:2], angle, centre
