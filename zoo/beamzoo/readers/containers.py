@@ -32,7 +32,7 @@ def open_tree(path: Path) -> Node:
     if start.startswith(b"PK"):
         return Node(_open_npz(path))
     if h5py.is_hdf5(path):
-        return Node(_from_hdf5(h5py.File(path), matlab=False))
+        return Node(_from_hdf5(h5py.File(path), matlab=False), is_hdf5=True, file_name=path.name)
     if start.startswith(b"version https://git-lfs"):
         raise InputError("This is a Git LFS pointer; `git lfs pull` fetches the file itself.")
     raise InputError("This is not a MAT (v5 to v7.3), HDF5, .npz or .npy file." if start else "It is empty.")
@@ -83,7 +83,9 @@ def _open_npz(path: Path) -> Members:
     def load(name: str) -> Any:
         with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
             first_version = np.lib.format.read_magic(file) == (1, 0)
-            header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+            header = (
+                np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
+            )
             shape, _, dtype = header(file)
             _refuse_if_huge(name, shape)
             if dtype.hasobject:

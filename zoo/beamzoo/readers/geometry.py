@@ -61,14 +61,22 @@ def surface_point(probe: Probe, x: float) -> tuple[float, float]:
 def centre_time(transmit: Transmit, probe: Probe, c: float) -> float:
     """When the wave passes the centre of the array, on the transmit's own clock.
 
-    A spherical wave counts as passing it one source distance before a focus, or after a source behind it.
+    As in UFF, a spherical wave counts as passing it one source distance before it reaches a source in front
+    of the centre, or after it leaves one behind.
     """
     if transmit.kind == "plane":
         x, z = transmit.origin
         path = -x * math.sin(transmit.angle) - z * math.cos(transmit.angle)
     else:
-        path = transmit.focus - math.copysign(math.hypot(*transmit.focal_point), transmit.focus)
+        x, z = transmit.focal_point
+        path = transmit.focus + math.hypot(x, z) * (1 if z < -POSITION_ERROR * probe.pitch / 2 else -1)
     return transmit.origin_time(probe, c) + path / c
+
+
+def single_element(probe: Probe, element: int) -> Transmit:
+    """One element firing alone, as in synthetic aperture scans: a source just behind the face."""
+    x, z, tilt = (float(value) for value in probe.surface(np.array(element)))
+    return Transmit(tilt, -probe.pitch / 100, (x, z), (np.arange(probe.elements) == element).astype(float))
 
 
 def fit_transmit(
@@ -101,7 +109,7 @@ def fit_transmit(
     origin = surface_point(probe, origin_x)
     tilt = math.asin(origin_x / probe.radius) if probe.radius else 0.0
     if firing.size < 3:
-        angle, focus = tilt, -probe.pitch / 100
+        angle, focus = tilt, single_element(probe, firing[0]).focus
     else:
         path = c * (delays[firing] - delays[firing].min())
         angle, focus = _fit_wavefront(x - origin[0], z - origin[1], path, c / fc, tilt)

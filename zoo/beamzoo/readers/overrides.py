@@ -25,14 +25,18 @@ def override(scan: ChannelData, given: ScanParameters) -> ChannelData:
     names = {"fs", "fc", "c", "bandwidth", "delayed", "demodulation_frequency"}
     changes = given.model_dump(include=names, exclude_none=True)
     acquisition = replace(stored, probe=_probe(stored.probe, given), **changes)
-    acquisition = replace(acquisition, transmits=_transmits(stored, acquisition, given))
-    scan = replace(scan, acquisition=_mark_phased(acquisition))
+    transmits, first_firings = _transmits(stored, acquisition, given)
+    probe, c = acquisition.probe, acquisition.c
     if given.t0 is None:
-        return scan
-    t0 = one_each(given.t0, len(stored.transmits), "t0") - (given.pulse_delay or 0.0)
-    if given.clock == "centre":
-        t0 += [centre_time(transmit, acquisition.probe, acquisition.c) for transmit in acquisition.transmits]
-    return signals.retimed(scan, t0)
+        # Whatever else changes, each wave leaves its origin when the file says it does.
+        t0 = stored.t0 - [transmit.origin_time(stored.probe, stored.c) for transmit in stored.transmits]
+        t0 += [transmit.origin_time(probe, c) for transmit in transmits]
+    elif given.clock == "centre":
+        t0 = one_each(given.t0, len(transmits), "t0") + [centre_time(wave, probe, c) for wave in transmits]
+    else:
+        t0 = one_each(given.t0, len(transmits), "t0") - first_firings
+    scan = replace(scan, acquisition=_mark_phased(replace(acquisition, transmits=transmits)))
+    return signals.retimed(scan, t0 - (given.pulse_delay or 0.0))
 
 
 def one_each(values: Any, transmits: int, name: str, shared: bool = True) -> Array:
@@ -53,18 +57,25 @@ def _probe(stored: Probe, given: ScanParameters) -> Probe:
     return Probe.parse(probe.model_dump() | changes, "probe")
 
 
-def _transmits(stored: Acquisition, new: Acquisition, given: ScanParameters) -> tuple[Transmit, ...]:
+def _transmits(
+    stored: Acquisition, new: Acquisition, given: ScanParameters
+) -> tuple[tuple[Transmit, ...], Array]:
+    """The transmits, and when each first fires on the clock of the given delays."""
     transmits, count = list(stored.transmits), len(stored.transmits)
+    first_firings = np.zeros(count)
 
     def change(field: str, values: Any) -> None:
         transmits[:] = [replace(old, **{field: value}) for old, value in zip(transmits, values, strict=True)]
 
     if given.origins:
-        change("origin", [surface_point(new.probe, x) for x in one_each(given.origins, count, "origins").tolist()])
+        change(
+            "origin",
+            [surface_point(new.probe, x) for x in one_each(given.origins, count, "origins").tolist()],
+        )
     if given.delays:
         for index, delays in enumerate(one_each(given.delays, count, "delays")):
             origin_x = transmits[index].origin[0] if given.origins else None
-            fitted, _ = fit_transmit(new.probe, delays, new.c, new.fc, origin_x=origin_x)
+            fitted, first_firings[index] = fit_transmit(new.probe, delays, new.c, new.fc, origin_x=origin_x)
             transmits[index] = replace(fitted, receive=transmits[index].receive)
     elif new.c != stored.c and not new.delayed:
         transmits = [_refracted(transmit, new.c / stored.c, new.probe) for transmit in transmits]
@@ -75,7 +86,7 @@ def _transmits(stored: Acquisition, new: Acquisition, given: ScanParameters) -> 
         change("focus", one_each(given.focus, count, "focus").tolist())
     if given.receive:
         change("receive", one_each(given.receive, count, "receive").astype(int))
-    return tuple(transmits)
+    return tuple(transmits), first_firings
 
 
 def _refracted(transmit: Transmit, ratio: float, probe: Probe) -> Transmit:
@@ -94,7 +105,9 @@ def _refracted(transmit: Transmit, ratio: float, probe: Probe) -> Transmit:
 def _mark_phased(acquisition: Acquisition) -> Acquisition:
     """Files do not say whether a flat array is phased, which makes its field of view a sector."""
     probe = acquisition.probe
-    fans_out = all(transmit.kind != "plane" and transmit.origin == (0, 0) for transmit in acquisition.transmits)
+    fans_out = all(
+        transmit.kind != "plane" and transmit.origin == (0, 0) for transmit in acquisition.transmits
+    )
     if probe.kind == "linear" and fans_out and probe.pitch < PHASED_PITCH * acquisition.wavelength:
         return replace(acquisition, probe=probe.model_copy(update={"phased": True}))
     return acquisition

@@ -14,6 +14,8 @@ from beamzoo.quantities import Angle, Bandwidth, ElementSize, Frequency, Length,
 from beamzoo.readers.stored import AXES
 from beamzoo.settings import Settings
 
+# These mean something for some formats only.
+FORMAT_KEYS = {"variable", "axes", "buffer", "sequence", "channel_map", "track", "site"}
 _AXIS_SYNONYMS = {"angle": "transmit", "line": "transmit", "channel": "element", "time": "sample"}
 
 

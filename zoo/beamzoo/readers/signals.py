@@ -11,19 +11,25 @@ from beamzoo.channel_data import ChannelData
 # The rate at which Verasonics and zea store a pulse.
 WAVEFORM_RATE = 250e6
 _PADDED_LENGTH = 2**15
+# Beyond this gap between the sending and receiving frequencies, the scan is of a harmonic.
+HARMONIC_GAP = 0.25
+
+
+def echo_band(sent: float, received: float, pulse: Array | None) -> tuple[float, float | None]:
+    """The echoes' centre frequency and, where the two-way pulse tells it, their fractional width at -6 dB."""
+    if abs(sent / received - 1) > HARMONIC_GAP:
+        return received, None
+    if pulse is None or pulse.ndim > 1 or not pulse.any():
+        return sent, None
+    spectrum = np.abs(np.fft.rfft(pulse, _PADDED_LENGTH))
+    width = np.ptp(np.flatnonzero(spectrum > spectrum.max() / 2)) * WAVEFORM_RATE / _PADDED_LENGTH
+    return sent, round(float(width) / sent, 3)
 
 
 def peak_time(waveform: Array) -> float:
     """From the start of a stored pulse to the peak of its envelope."""
     envelope = np.abs(np.fft.ifft(np.fft.rfft(waveform, _PADDED_LENGTH), _PADDED_LENGTH))
     return float(envelope.argmax() / WAVEFORM_RATE)
-
-
-def fractional_bandwidth(waveform: Array, fc: float) -> float | None:
-    """A stored pulse's width at -6 dB."""
-    spectrum = np.abs(np.fft.rfft(waveform, _PADDED_LENGTH))
-    band = np.flatnonzero(spectrum > spectrum.max() / 2)
-    return round(float(np.ptp(band)) * WAVEFORM_RATE / _PADDED_LENGTH / fc, 3) if band.size > 1 else None
 
 
 def retimed(scan: ChannelData, t0: Any) -> ChannelData:

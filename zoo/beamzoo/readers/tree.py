@@ -40,6 +40,8 @@ class Node:
 
     value: Any
     path: str = ""
+    is_hdf5: bool = False
+    file_name: str = ""
 
     @property
     def names(self) -> list[str]:

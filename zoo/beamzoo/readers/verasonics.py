@@ -17,8 +17,7 @@ from beamzoo.readers.tree import Node
 from beamzoo.readers.verasonics_buffer import ReceiveBuffer, per_element
 from beamzoo.transmit import Transmit
 
-# Beyond this gap between sending and receiving frequencies, the scan is of a harmonic.
-HARMONIC_GAP = 0.25
+KEYS = {"variable", "buffer", "sequence", "channel_map"}
 MILLIMETRE = 1e-3
 
 
@@ -39,7 +38,12 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
     period = _period(receives, sequence)
     buffer = ReceiveBuffer(root, data, number, receives, period, given.channel_map)
     tx = root["TX"]
-    fc, bandwidth = _echo_band(_waveform(root, _entry(tx, sequence[0])), buffer.demodulation_frequency)
+    waveform = _waveform(root, _entry(tx, sequence[0]))
+    fc, bandwidth = signals.echo_band(
+        (waveform.optional("Parameters") or 0) * 1e6,
+        buffer.demodulation_frequency,
+        waveform.array("Wvfm2Wy") if "Wvfm2Wy" in waveform else None,
+    )
 
     @cache
     def transmit_and_start(tx_number: int) -> tuple[Transmit, float]:
@@ -67,7 +71,9 @@ def _entry(structs: Node, number: int) -> Node:
 
 def _probe(trans: Node, unit: float, f0: float) -> Probe:
     if (trans.optional("type") or 0) > 1:
-        raise InputError("The probe is a matrix, annular or row-column array; only linear and curved ones work.")
+        raise InputError(
+            "The probe is a matrix, annular or row-column array; only linear and curved ones work."
+        )
     band: Array = trans.array("Bandwidth") if "Bandwidth" in trans else np.zeros(0)
     return fit_probe(
         np.atleast_2d(trans.array("ElementPos"))[:, :3].T * unit,
@@ -99,7 +105,9 @@ def _one_frame(root: Node, buffer: int, given: ScanParameters) -> tuple[list[Nod
     receives = {
         number + 1: receive
         for number, receive in enumerate(root["Receive"].entries())
-        if receive.number("framenum") == 1 and receive.number("bufnum") == buffer and not receive.optional("mode")
+        if receive.number("framenum") == 1
+        and receive.number("bufnum") == buffer
+        and not receive.optional("mode")
     }
     if not receives:
         raise InputError(f"No entry of Receive fills the first frame of buffer {buffer}.")
@@ -136,16 +144,7 @@ def _waveform(root: Node, tx: Node) -> Node:
 
 def _pulse_delay(waveform: Node, f0: float, given: ScanParameters) -> float:
     if given.pulse_delay is not None:
-        return given.pulse_delay
+        return 0.0  # It is taken off later, as for every format.
     if "peak" not in waveform:
         raise ask_for("pulse_delay", hint="The workspace lacks TW.peak.")
     return float(np.median(waveform.array("peak"))) / f0
-
-
-def _echo_band(waveform: Node, demodulation_frequency: float) -> tuple[float, float | None]:
-    fc = (waveform.optional("Parameters") or 0) * 1e6 or demodulation_frequency
-    if abs(fc / demodulation_frequency - 1) > HARMONIC_GAP:
-        return demodulation_frequency, None
-    if "Wvfm2Wy" not in waveform or (pulse := waveform.array("Wvfm2Wy")).ndim > 1:
-        return fc, None
-    return fc, signals.fractional_bandwidth(pulse, fc)

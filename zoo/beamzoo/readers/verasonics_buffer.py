@@ -73,7 +73,10 @@ class ReceiveBuffer:
             raise InputError(f"The probe needs {highest} channels, but {data.path} has {self._columns}.")
 
     def _read_sampling(self, trans: Node, receives: list[Node]) -> None:
-        if len({(receive.text("sampleMode"), receive.optional("decimSampleRate")) for receive in receives}) > 1:
+        if (
+            len({(receive.text("sampleMode"), receive.optional("decimSampleRate")) for receive in receives})
+            > 1
+        ):
             raise InputError("The acquisitions in this buffer differ in sampleMode or decimSampleRate.")
         first = receives[0]
         self.mode = first.text("sampleMode") or "NS200BW"
@@ -84,7 +87,9 @@ class ReceiveBuffer:
         if "demodFrequency" in first:
             self.demodulation_frequency = first.number("demodFrequency") * 1e6
         else:
-            rate = first.optional("decimSampleRate") or first.number("samplesPerWave") * trans.number("frequency")
+            rate = first.optional("decimSampleRate") or first.number("samplesPerWave") * trans.number(
+                "frequency"
+            )
             self.demodulation_frequency = rate * 1e6 / 4
         self.fs = rates[self.mode] * self.demodulation_frequency
         if self.mode == "NS200BW" and "decimSampleRate" in first:
