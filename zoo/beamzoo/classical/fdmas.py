@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from beamzoo.arrays import Array
 from beamzoo.classical.base import ClassicalBeamformer, Options
 from beamzoo.focusing import Echoes, Points, reduce_channels
@@ -23,7 +25,10 @@ class FDMAS(ClassicalBeamformer[Options]):
     carrier_cycles = 4
 
     def beamform(self, echoes: Echoes, points: Points) -> Array:
-        return reduce_channels(echoes, points, _second_harmonic)
+        # N equal channels give N (N - 1) / 2 times |cos|, whose second harmonic is 4 / (3 pi); DAS gives N.
+        to_das_scale = 1.5 * math.pi / np.maximum(points.count - 1, 1)
+        scaled: Array = reduce_channels(echoes, points, _second_harmonic) * to_das_scale
+        return scaled
 
 
 @kernel

@@ -20,7 +20,7 @@ class MVDROptions(Options):
     """
 
     subarray: int = Field(default=MAX_SUBARRAY, ge=1, le=MAX_SUBARRAY)
-    loading: float = Field(default=0.01, ge=1e-4, le=1e6)
+    loading: float = Field(default=1.0, ge=1e-4, le=1e6)
     averaging: float = Field(default=1.0, ge=0, le=4)
 
 
@@ -29,6 +29,8 @@ class MVDR(ClassicalBeamformer[MVDROptions]):
 
     name = "mvdr"
     options_type = MVDROptions
+    # A point between two transmits' lines is off the steering vector of both, so MVDR would cancel it.
+    follows_lines = False
 
     def beamform(self, echoes: Echoes, points: Points) -> Array:
         options = self.options

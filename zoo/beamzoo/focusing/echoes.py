@@ -107,7 +107,7 @@ class Echoes:
                 f"{where} holds NaN or infinite samples, the first at channel {channel}, sample {sample}. "
                 "Set missing samples to 0."
             )
-        if peak > PEAK_RANGE[1] or 0 < peak < PEAK_RANGE[0] and not hasattr(self, "scale"):
+        if peak > PEAK_RANGE[1] or (0 < peak < PEAK_RANGE[0] and not hasattr(self, "scale")):
             raise InputError(
                 f"{where} peaks at {peak:g}; multiply the samples by a constant to bring that between "
                 f"{PEAK_RANGE[0]:g} and {PEAK_RANGE[1]:g}."

@@ -23,6 +23,11 @@ def is_line_scan(acquisition: Acquisition) -> bool:
     return acquisition.delayed or all(transmit.kind == "focused" for transmit in acquisition.transmits)
 
 
+def is_sweep(acquisition: Acquisition) -> bool:
+    """Whether a line scan has lines to interpolate between. A lone focused beam is imaged like any wave."""
+    return is_line_scan(acquisition) and len(Lines.of(acquisition)) > 1
+
+
 def can_steer(acquisition: Acquisition) -> bool:
     """Whether a flat array hears points beyond its ends."""
     probe = acquisition.probe

@@ -10,7 +10,7 @@ from pydantic import Field
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.focusing.lanes import WIDTH, aligned_zeros
-from beamzoo.focusing.lines import Lines, can_steer, is_line_scan
+from beamzoo.focusing.lines import Lines, can_steer, is_sweep
 from beamzoo.probes import MAX_ELEMENTS, Probe
 from beamzoo.settings import Settings
 
@@ -72,7 +72,7 @@ class Points:
             depth = np.hypot(x - along, z)
         span = aperture.span(probe, along / probe.pitch + (probe.elements - 1) / 2, depth)
         beams, beam = (tuple(range(len(acquisition.transmits))),), np.zeros(1)
-        if is_line_scan(acquisition):
+        if is_sweep(acquisition):
             lines = Lines.of(acquisition)
             beams, beam = lines.beams, np.nan_to_num(lines.locate(x[:, 0], z[0])[0].T, nan=-1)
         blocks = _pack(x, z, span, _recorded(acquisition, range(len(acquisition.transmits))), beam)
