@@ -97,7 +97,9 @@ def save_panels(
         raise unknown_name("picture file type", suffix, SUFFIXES)
     frames = min(image.frames for image in images)
     if frames > 1 and suffix not in ANIMATED_SUFFIXES:
-        raise InputError(f"A {suffix} file cannot hold {frames} frames. Save .gif or .png, or choose a frame.")
+        raise InputError(
+            f"A {suffix} file cannot hold {frames} frames. Save .gif or .png, or choose a frame."
+        )
     figure = bmode_figure(images, dynamic_range=dynamic_range, **layout)
     with replacing(path) as draft:
         if frames == 1:
@@ -126,7 +128,9 @@ def _draw_bmode(axes: Axes, image: Image, dynamic_range: float) -> ColorizingArt
     greys: dict[str, Any] = {"cmap": "gray", "vmin": -dynamic_range, "vmax": 0}
     picture: ColorizingArtist
     if all(np.allclose(np.diff(edges), edges[1] - edges[0], rtol=1e-2) for edges in (x, z)):
-        picture = axes.imshow(decibels, extent=(x[0], x[-1], z[-1], z[0]), interpolation_stage="data", **greys)
+        picture = axes.imshow(
+            decibels, extent=(x[0], x[-1], z[-1], z[0]), interpolation_stage="data", **greys
+        )
     else:
         picture = axes.pcolormesh(x, z, decibels, rasterized=True, **greys)
     axes.set(xlim=(x.min(), x.max()), ylim=(z.max(), z.min()), aspect="equal")
@@ -134,7 +138,15 @@ def _draw_bmode(axes: Axes, image: Image, dynamic_range: float) -> ColorizingArt
     if not image.validated:
         banner = {"facecolor": "darkred", "edgecolor": "none", "pad": 2}
         axes.text(
-            0.5, 0.98, UNVALIDATED, transform=axes.transAxes, ha="center", va="top", c="w", size=8, bbox=banner
+            0.5,
+            0.98,
+            UNVALIDATED,
+            transform=axes.transAxes,
+            ha="center",
+            va="top",
+            c="w",
+            size=8,
+            bbox=banner,
         )
     return picture
 

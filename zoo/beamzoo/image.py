@@ -54,7 +54,9 @@ class Image:
         if not 0 < dynamic_range <= 300:
             raise InputError(f"The dynamic range must lie between 0 and 300 dB, not {dynamic_range:g}.")
         peak = float(self.envelope.max()) if reference is None else reference
-        decibels: Array = 20 * np.log10(np.maximum(self.envelope / (peak or 1.0), 10 ** (-dynamic_range / 20)))
+        decibels: Array = 20 * np.log10(
+            np.maximum(self.envelope / (peak or 1.0), 10 ** (-dynamic_range / 20))
+        )
         return decibels
 
     def save(self, path: str | os.PathLike[str], dynamic_range: float = 60.0) -> None:

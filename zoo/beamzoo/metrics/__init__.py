@@ -1,5 +1,7 @@
 """Image quality over regions. SSIM needs torch, so it is imported apart, from `beamzoo.metrics.similarity`."""
 
+from beamzoo.metrics.regions import Box, Disc, Region, RegionSetting, Ring, parse_region
+from beamzoo.metrics.resolution import PointSpread, point_spread
 from beamzoo.metrics.statistics import (
     CNR_DEFINITIONS,
     Contrast,
@@ -10,8 +12,6 @@ from beamzoo.metrics.statistics import (
     interframe_snr,
     speckle_snr,
 )
-from beamzoo.metrics.regions import Box, Disc, Region, RegionSetting, Ring, parse_region
-from beamzoo.metrics.resolution import PointSpread, point_spread
 
 __all__ = [
     "CNR_DEFINITIONS",
