@@ -1,0 +1,17 @@
+"""Linear pulse-echo simulation by spatial impulse responses. See docs/simulator.md."""
+
+from beamfactory.simulation.medium import Medium, PhaseScreen
+from beamfactory.simulation.pulse import Pulse
+from beamfactory.simulation.scanner import Scanner, beam_pattern, point_responses, simulate_scan
+from beamfactory.simulation.scatterers import Scatterers
+
+__all__ = [
+    "Medium",
+    "PhaseScreen",
+    "Pulse",
+    "Scanner",
+    "Scatterers",
+    "beam_pattern",
+    "point_responses",
+    "simulate_scan",
+]

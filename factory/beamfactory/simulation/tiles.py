@@ -1,0 +1,56 @@
+"""Groups of neighbouring scatterers, whose echoes are short and so need few frequencies."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+from beamfactory.simulation.lanes import BLOCK
+from beamzoo.arrays import Array
+
+# Moving sideways changes a delay less than moving in depth does.
+ASPECT = 3.0
+
+Result = TypeVar("Result")
+
+
+def split_into_tiles(along: Array, depth: Array, size: int) -> list[Array]:
+    """Indices of compact groups of at most `size` scatterers."""
+    tiles, pending = [], [np.arange(len(depth))] if len(depth) else []
+    while pending:
+        members = pending.pop()
+        parts = math.ceil(len(members) / size)
+        if parts == 1:
+            tiles.append(members)
+            continue
+        sideways, down = along[members], depth[members]
+        key = sideways if np.ptp(sideways) > ASPECT * np.ptp(down) else down
+        cut = len(members) * (parts // 2) // parts
+        order = members[np.argpartition(key, cut)]
+        pending += [order[cut:], order[:cut]]
+    return tiles
+
+
+def whole_blocks(members: Array) -> Array:
+    """`members`, with the last repeated to fill the kernels' last block."""
+    return np.concatenate([members, np.full(-len(members) % BLOCK, members[-1])])
+
+
+def map_tiles(work: Callable[[Array], Result], tiles: list[Array]) -> Iterator[Result]:
+    """Results in order, so that sums do not depend on the number of threads, and only a few at a time."""
+    threads = min(numba.get_num_threads(), len(tiles))
+    if threads <= 1:
+        yield from map(work, tiles)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for tile in tiles:
+            running.append(pool.submit(work, tile))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
