@@ -20,13 +20,14 @@ class ChannelData:
     """Real RF or complex IQ, of any numeric type and scale.
 
     `read_record(frame, transmit)` returns [channel, sample]. It may read from a file, so that memory follows
-    one record and not the whole scan. `source` says in a few words where the scan came from.
+    one record and not the whole scan. `source` is that file, and `format` says how it was understood.
     """
 
     acquisition: Acquisition
     frames: int
     samples: int
     read_record: Callable[[int, int], Array]
+    format: str = ""
     source: str = ""
 
     def __post_init__(self) -> None:

@@ -68,8 +68,6 @@ def _open_mat5(path: Path) -> Members:
     # Unlike `whosmat`, this gets past the figure handles and other objects that a saved workspace holds.
     with path.open("rb") as file:
         packed: dict[str, io.BytesIO] = dict(matlab.varmats_from_mat(file))
-        if file.tell() > path.stat().st_size:
-            raise EOFError("its last variable is cut short")
 
     def load(name: str) -> Any:
         variable = packed.pop(name)

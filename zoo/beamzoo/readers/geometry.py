@@ -89,8 +89,8 @@ def fit_transmit(
 ) -> tuple[Transmit, float]:
     """The wave that these firing times send, and the time among them at which its own clock starts.
 
-    A NaN delay or a zero weight marks a silent element. The wave's axis leaves the array at `origin_x` if that
-    lies among the firing elements, and otherwise at their centre.
+    A NaN delay or a zero weight marks a silent element. The wave's axis leaves the array at `origin_x` if
+    that lies among the firing elements, and otherwise at their centre.
     """
     weights = np.ones(probe.elements) if weights is None else weights
     if delays.shape != (probe.elements,) or weights.shape != delays.shape:

@@ -19,13 +19,26 @@ FORMAT_KEYS = {"variable", "axes", "buffer", "sequence", "channel_map", "track",
 _AXIS_SYNONYMS = {"angle": "transmit", "line": "transmit", "channel": "element", "time": "sample"}
 
 
-def _as_list(values: Any) -> Any:
-    """One value, an array or text such as "-5 deg, 0, 5 deg" stands for a list."""
-    if isinstance(values, str):
-        if re.search(r"\d,\d", values) and re.search(r",\s|;", values):
-            raise InputError(f"{values!r} seems to hold decimal commas; write decimal points.")
-        return values.strip("[]() ").split(",")
-    return values if isinstance(values, list | tuple) else np.ravel(values).tolist()
+def _as_list(values: Any) -> list[Any]:
+    """A list from one value, an array, or text such as "-5, 0, 5 deg". A lone unit at the end serves all."""
+    items: list[Any] = []
+    for value in values if isinstance(values, list | tuple) else np.ravel(values).tolist():
+        is_text = isinstance(value, str)
+        items += (
+            re.split(r"\s*[,;]\s*|\s+(?=[-+\N{MINUS SIGN}.\d])", value.strip("[]() ")) if is_text else [value]
+        )
+    units = [re.search(r"[\d.]\s*([^\d\s.]+)$", item) if isinstance(item, str) else None for item in items]
+    if items and units[-1] and not any(units[:-1]):
+        return [f"{item} {units[-1][1]}" for item in items[:-1]] + items[-1:]
+    return items
+
+
+def _as_angles(values: Any) -> list[Any]:
+    angles = _as_list(values)
+    sizes = {re.sub(r"^[-+]|\.0*$", "", str(angle)) for angle in angles}
+    if "1" in sizes and sizes <= {"0", "1"}:
+        raise InputError("An angle of 1 could be either; write '1 deg' or '1 rad'.")
+    return angles
 
 
 def _as_rows(values: Any) -> Any:
@@ -33,7 +46,7 @@ def _as_rows(values: Any) -> Any:
 
 
 def _as_axes(names: Any) -> Any:
-    words = re.findall(r"\w+", names) if isinstance(names, str) else map(str, _as_list(names))
+    words = re.findall(r"\w+", names) if isinstance(names, str) else map(str, np.ravel(names))
     axes = [_AXIS_SYNONYMS.get(word, word) for word in (word.lower().removesuffix("s") for word in words)]
     for axis in axes:
         if axis not in AXES:
@@ -81,8 +94,8 @@ class ScanParameters(Settings):
         "firing", description="'centre' if t0 counts from when the wave passes the centre of the array"
     )
     pulse_delay: Time | None = Field(None, description="time from the start of the pulse to its peak")
-    angles: Annotated[list[Angle], _Many] | None = Field(
-        None, description="steering of each transmit, such as '-5 deg, 0, 5 deg'"
+    angles: Annotated[list[Angle], BeforeValidator(_as_angles)] | None = Field(
+        None, description="steering of each transmit, such as '-5, 0, 5 deg'"
     )
     focus: Annotated[list[Annotated[_AnyFloat, BeforeValidator(_as_focus)]], _Many] | None = Field(
         None, description="transmit focal distance: negative if diverging, or 'plane'"

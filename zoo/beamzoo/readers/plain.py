@@ -62,8 +62,8 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
     variable = given.variable or _only_large_array(root)
     stored = _gather(root, variable.strip("/").split("/")) if variable else None
     _require_parameters(root, given, stored)
-    assert stored and given.axes and given.t0 and given.fs and given.fc and given.c
-    records = Records(stored, given.axes)
+    assert stored is not None
+    records = Records(stored, given.axes or ())
     if given.demodulation_frequency is None and np.iscomplexobj(records.read(0, 0)):
         raise ask_for("demodulation_frequency", hint="It is 0 for an analytic signal, and usually fc for IQ.")
     elements = int(np.max(given.receive)) + 1 if given.receive else records.channels
@@ -78,7 +78,7 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
         Transmit(receive=np.array(given.receive[0], int) if given.receive else None),
     ) * records.transmits
     t0 = one_each(given.t0, records.transmits, "t0")
-    acquisition = Acquisition(probe, transmits, given.fs, given.fc, given.c, t0)
+    acquisition = Acquisition(probe, transmits, t0=t0, **given.model_dump(include={"fs", "fc", "c"}))
     scan = override(records.scan(acquisition, f"array {variable}"), given)
     if given.delayed is None and any(transmit.kind == "focused" for transmit in scan.acquisition.transmits):
         raise ask_for("delayed", hint="Focused scans are stored both ways.")

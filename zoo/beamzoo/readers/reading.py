@@ -24,7 +24,7 @@ SAMPLE = Path(__file__).with_name("sample.npz")
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _FORMATS = (verasonics, picmus, uff, zea, cubdl)
-# What the container libraries, and arithmetic on their output, raise when bytes or fields are not as declared.
+# What the container libraries, and sums on their output, raise when bytes or fields are not as declared.
 _SIGNS_OF_DAMAGE = (
     OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, RuntimeError,
     BadZipFile, struct.error, zlib.error,
@@ -56,7 +56,7 @@ def read(
         with _blaming(path):
             return scan.read_record(frame, transmit)
 
-    return replace(scan, read_record=read_record)
+    return replace(scan, read_record=read_record, source=str(path))
 
 
 def sample() -> ChannelData:

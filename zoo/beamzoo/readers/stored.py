@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +88,7 @@ class Records:
         room = MAX_BLOCK_VALUES // max(math.prod((self.channels, self.samples, parts)), 1)
         transmits = max(min(chunk.get("transmit", 1), room), 1)
         self._span = {"frame": max(min(chunk.get("frame", 1), room // transmits), 1), "transmit": transmits}
-        self._block = lru_cache(maxsize=1)(self._read_block)
+        self._latest: tuple[tuple[int, int], Array] = ((-1, -1), np.empty(0))
 
     def _read_block(self, frame: int, transmit: int) -> Array:
         starts = {"frame": frame, "transmit": transmit}
@@ -100,14 +99,17 @@ class Records:
 
     def read(self, frame: int, transmit: int) -> Array:
         row, column = frame % self._span["frame"], transmit % self._span["transmit"]
-        record: Array = self._block(frame - row, transmit - column)[row, column]
+        start, latest = (frame - row, transmit - column), self._latest
+        if latest[0] != start:
+            latest = self._latest = (start, self._read_block(*start))
+        record: Array = latest[1][row, column]
         return _complex(record[..., 0], record[..., 1]) if record.shape[-1] == 2 else record[..., 0]
 
-    def scan(self, acquisition: Acquisition, source: str) -> ChannelData:
+    def scan(self, acquisition: Acquisition, format_note: str) -> ChannelData:
         described = (len(acquisition.transmits), acquisition.channels)
         if described != (self.transmits, self.channels):
             raise InputError(
                 f"The samples hold {self.transmits} transmits on {self.channels} channels, "
                 f"but the parameters describe {described[0]} on {described[1]}."
             )
-        return ChannelData(acquisition, self.frames, self.samples, self.read, source)
+        return ChannelData(acquisition, self.frames, self.samples, self.read, format_note)

@@ -61,8 +61,8 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
         t0.append(2 * receive.number("startDepth") / f0 - start)
     mixed_at = buffer.demodulation_frequency if buffer.is_iq else None
     acquisition = Acquisition(probe, tuple(transmits), buffer.fs, fc, c, np.zeros(1), mixed_at, bandwidth)
-    source = f"Verasonics workspace, buffer {number}, {buffer.mode}, channel map {buffer.channel_map}"
-    return signals.retimed(ChannelData(acquisition, buffer.frames, buffer.samples, buffer.read, source), t0)
+    note = f"Verasonics workspace, buffer {number}, {buffer.mode}, channel map {buffer.channel_map}"
+    return signals.retimed(ChannelData(acquisition, buffer.frames, buffer.samples, buffer.read, note), t0)
 
 
 def _entry(structs: Node, number: int) -> Node:
@@ -130,7 +130,7 @@ def _one_frame(root: Node, buffer: int, given: ScanParameters) -> tuple[list[Nod
 
 
 def _period(receives: list[Node], sequence: list[int]) -> int:
-    """After how many acquisitions the sequence repeats. Fast scans pack many images into each buffer frame."""
+    """After how many acquisitions the sequence repeats. Fast scans pack many images into a buffer frame."""
     steps = [
         (tx, receive.optional("aperture"), receive.number("startDepth"), receive.array("Apod").tobytes())
         for receive, tx in zip(receives, sequence, strict=True)

@@ -17,7 +17,7 @@ NO_MAP = "none"
 
 
 def per_element(trans: Node, entry: Node, field: str) -> Array:
-    """A field of a TX or Receive, for every element. Older software lists only a multiplexer's connected ones."""
+    """A field of a TX or Receive, for every element. Older software lists only the connected ones."""
     values, elements = entry.array(field), len(trans.array("ElementPos"))
     if values.size == elements:
         return values
@@ -42,7 +42,7 @@ def _channel_maps(trans: Node, entry: Node) -> dict[str, Array]:
 
 
 class ReceiveBuffer:
-    """`receives` are the acquisitions of one stored frame, and each run of `period` of them makes one image."""
+    """`receives` are the acquisitions of one stored frame; each run of `period` of them makes an image."""
 
     def __init__(
         self, root: Node, data: Node, number: int, receives: list[Node], period: int, channel_map: str | None
@@ -96,7 +96,7 @@ class ReceiveBuffer:
             self.fs = first.number("decimSampleRate") * 1e6
 
     def _best_map(self, maps: dict[str, Array], acquisition: int) -> str:
-        """The map that finds the most live columns, and then the most likeness between neighbouring elements."""
+        """The map with the most live columns, and then the most likeness between neighbouring elements."""
         usable = [name for name, columns in maps.items() if name != NO_MAP and columns.max() <= self._columns]
         if len({maps[name].tobytes() for name in usable}) < 2:
             return usable[0] if usable else NO_MAP
