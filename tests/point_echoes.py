@@ -18,7 +18,7 @@ def pulse(time, fc, cycles):
 
 
 def analytic_echoes(acquisition, points, samples, cycles=2.0, amplitudes=None):
-    """[transmit, channel, sample]: every firing element sends a wavelet to each point, which every one hears."""
+    """[transmit, channel, sample]: each firing element sends a wavelet to each point, and all hear it."""
     probe, fc = acquisition.probe, acquisition.fc
     points = np.reshape(points, (-1, 2))
     amplitudes = np.ones(len(points)) if amplitudes is None else amplitudes
@@ -40,6 +40,24 @@ def analytic_echoes(acquisition, points, samples, cycles=2.0, amplitudes=None):
         carrier = np.exp(2j * np.pi * fc * np.arange(samples) / acquisition.fs)
         records.append(np.fft.ifft(spectrum)[:, :samples] * carrier)
     return np.array(records)
+
+
+def walking(probe, centres, focus, width=65, receive=None):
+    """Focused transmits along the normals at `centres`; `receive` channels move with them, if given."""
+    probe, transmits = Probe.parse(probe, "probe"), []
+    for centre in centres:
+        x, z, angle = (float(value) for value in probe.surface(centre))
+        fires = np.abs(np.arange(probe.elements) - centre) <= width / 2
+        first = receive and int(np.clip(centre - receive / 2 + 0.5, 0, probe.elements - receive))
+        listens = receive and np.roll(np.arange(first, first + receive), first)
+        transmits.append(Transmit(angle, focus, (x, z), fires * 1.0, listens))
+    return transmits
+
+
+def noise_scan(acquisition, samples=600, frames=1):
+    """The same seeded noise in every record, so that the scan itself takes no memory."""
+    record = np.random.default_rng(0).standard_normal((acquisition.channels, samples), np.float32)
+    return ChannelData(acquisition, frames, samples, lambda frame, transmit: record)
 
 
 def point_scan(acquisition, points, samples=1400, **options):

@@ -9,7 +9,7 @@ from beamzoo.arrays import Array
 from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
-from beamzoo.focusing import Aperture, Echoes, Lines, Points, is_sweep
+from beamzoo.focusing import Aperture, Echoes, Lines, Points, is_finely_swept
 from beamzoo.quantities import Bandwidth, Frequency
 
 RANGE_STEP = 1 / 8  # wavelengths
@@ -56,7 +56,7 @@ class ClassicalBeamformer(Beamformer, Generic[OwnOptions]):
     def image_frame(self, scan: ChannelData, frame: int, x: Array, z: Array) -> Array:
         acquisition = scan.acquisition
         echoes = Echoes(scan, frame, self.options.pass_band(acquisition.fc))
-        if not (acquisition.delayed or (self.follows_lines and is_sweep(acquisition))):
+        if not (acquisition.delayed or (self.follows_lines and is_finely_swept(acquisition))):
             return self.beamform(echoes, Points.on_grid(acquisition, x, z, self.options)).T
         lines, ranges = Lines.of(acquisition).covering(x, z, RANGE_STEP * acquisition.wavelength)
         values = self.beamform(echoes, Points.on_lines(acquisition, lines, ranges, self.options))

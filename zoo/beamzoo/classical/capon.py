@@ -29,13 +29,13 @@ from beamzoo.focusing.lanes import (
 )
 from beamzoo.focusing.points import FIRST, LAST
 
-PANEL = 4  # Rows factorised together: enough sums in flight to keep the multipliers busy.
+PANEL = 4  # Rows worked on together: enough sums in flight to keep the multipliers busy.
 LEAST_LOADING = 1e-30
 
 
 def workspace(snapshots: int, slots: int, subarray: int) -> tuple[Array, Array, Array, Array]:
     size = max(min(subarray, slots // 2), 1)
-    heads, tails = aligned_zeros(2, slots + size, snapshots, 2)
+    heads, tails = aligned_zeros(2, slots + size + PANEL, snapshots, 2)
     # An odd row length keeps a panel's rows out of each other's cache sets.
     return heads, tails, aligned_zeros(size + 2 + PANEL, size | 1, 2), aligned_zeros(size)
 
@@ -88,15 +88,17 @@ def _covariance(
 ) -> None:
     """The lower triangle, summed over `slides` subarrays, then the rows for a and x."""
     snapshots, zero = heads.shape[1], (fill(0), fill(0))
-    for i in range(0, size, 2):
-        upper = lower = zero
+    for i in range(0, size, PANEL):
+        a = b = c = d = zero
         for slide in range(most_slides):
             for k in range(snapshots):
                 lead = _pick(slide, slides, load_pair(heads, (slide, k)), zero)
-                upper = _add_product(upper, load_pair(heads, (slide + i, k)), lead)
-                lower = _add_product(lower, load_pair(heads, (slide + i + 1, k)), lead)
-        store_pair(matrix, (i, 0), upper)
-        store_pair(matrix, (i + 1, 0), lower)
+                a = _add_product(a, load_pair(heads, (slide + i, k)), lead)
+                b = _add_product(b, load_pair(heads, (slide + i + 1, k)), lead)
+                c = _add_product(c, load_pair(heads, (slide + i + 2, k)), lead)
+                d = _add_product(d, load_pair(heads, (slide + i + 3, k)), lead)
+        for row, total in enumerate((a, b, c, d)):
+            store_pair(matrix, (i + row, 0), total)
     # A step down a diagonal drops the first subarray's term and gains one past the last.
     for i in range(size - 1):
         for j in range(i + 1):

@@ -16,8 +16,8 @@ PHASES = 8
 class FDMAS(ClassicalBeamformer[Options]):
     """The sum over pairs of channels of the signed roots of their products, filtered around 2 fc.
 
-    The filter is a Fourier sum over the carrier's phase at each point. That is the usual band-pass along depth
-    with a flat top, and it needs no finely sampled grid.
+    The filter is a Fourier sum over the carrier's phase at each point. It stands for the usual band-pass
+    along depth, and needs no finely sampled grid.
     """
 
     name = "fdmas"

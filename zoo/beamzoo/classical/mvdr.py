@@ -1,6 +1,7 @@
 """The minimum-variance (Capon) beamformer, made robust as in Synnevag, Austeng and Holm (2007, 2009)."""
 
-import numpy as np
+import math
+
 from pydantic import Field
 
 from beamzoo.arrays import Array
@@ -34,12 +35,12 @@ class MVDR(ClassicalBeamformer[MVDROptions]):
 
     def beamform(self, echoes: Echoes, points: Points) -> Array:
         options = self.options
-        count = int(np.ceil(options.averaging / SNAPSHOT_STEP))
-        shifts = np.linspace(-1, 1, 2 * count + 1) * options.averaging * echoes.acquisition.wavelength
-        shifts[count] = 0
+        count = math.ceil(options.averaging / SNAPSHOT_STEP)
+        step = options.averaging * echoes.acquisition.wavelength / max(count, 1)
+        shifts = [step * k for k in range(-count, count + 1)]
 
         def reduce(channels: Array, blocks: Array, bases: Array, out: Array) -> None:
             scratch = workspace(len(shifts), points.slots, options.subarray)
             capon(channels, blocks, bases, options.subarray, options.loading, *scratch, out)
 
-        return reduce_channels(echoes, points, reduce, shifts.tolist())
+        return reduce_channels(echoes, points, reduce, shifts)

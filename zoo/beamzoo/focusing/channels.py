@@ -20,9 +20,9 @@ MAX_FOCUSED_VALUES = 2**29
 
 
 def focus(scan: ChannelData, x: Any = None, z: Any = None, *, f_number: float = 1.5) -> Array:
-    """The delayed analytic signal [z, x, element], compounded over transmits; frames lead if there are several.
+    """The delayed analytic signal [z, x, element], compounded over transmits; several frames come first.
 
-    Elements outside the aperture are 0, so the sum over elements is the DAS image. `f_number=0` keeps them all.
+    Elements outside the aperture are 0, so their sum is the DAS image. `f_number=0` keeps them all.
     """
     x, z = checked_grid(scan, x, z)
     out = _allocate(scan.frames, len(x), len(z), scan.acquisition.probe.elements)
@@ -37,7 +37,7 @@ def focus_lines(
 ) -> Array:
     """The delayed analytic signal [line, range, channel] of `channels` elements centred on each line.
 
-    Without `channels`, the last axis is all the elements, 0 outside the f-number's aperture. Elements that lie
+    Without `channels`, the last axis is all the elements, 0 outside the f-number's aperture. Those that lie
     beyond the array or were not recorded are 0.
     """
     aperture = Aperture.parse({"channels": channels, "f_number": f_number}, "focus_lines")

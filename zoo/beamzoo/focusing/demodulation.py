@@ -23,8 +23,8 @@ class Demodulator:
         fs, fc = acquisition.fs, acquisition.fc
         if samples * fc / fs > MAX_CYCLES:
             raise InputError(
-                f"{samples:,} samples at fs = {fs:g} Hz last {samples * fc / fs:,.0f} cycles of fc = {fc:g} Hz; "
-                f"the limit is {MAX_CYCLES:,}. Check fs and fc."
+                f"{samples:,} samples at fs = {fs:g} Hz last {samples * fc / fs:,.0f} cycles of "
+                f"fc = {fc:g} Hz; the limit is {MAX_CYCLES:,}. Check fs and fc."
             )
         self._fs, self._is_iq = fs, is_iq
         mixer = acquisition.demodulation_frequency

@@ -9,7 +9,7 @@ from beamzoo import quantities
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
-from beamzoo.focusing.lines import Lines, is_line_scan, is_sweep
+from beamzoo.focusing.lines import Lines
 
 MAX_AXIS = 2**14
 MAX_PIXELS = 2**24
@@ -56,7 +56,7 @@ def default_grid(scan: ChannelData) -> tuple[Array, Array]:
         )
     x = lines.x + np.outer([near, far], np.sin(lines.angle))
     z = lines.z + np.outer([near, far], np.cos(lines.angle))
-    if is_line_scan(acquisition) and not is_sweep(acquisition):
+    if len(lines) == 1:
         x = np.append(x, acquisition.probe.x)
     return _axis(x, wavelength / 3, DEFAULT_SHAPE[1]), _axis(z, wavelength / 4, DEFAULT_SHAPE[0])
 

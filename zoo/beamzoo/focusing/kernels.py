@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from beamzoo.arrays import Array
 from beamzoo.focusing.lanes import (
     WIDTH,
@@ -17,6 +19,7 @@ from beamzoo.focusing.lanes import (
     load_neighbours,
     load_pair,
     phasor,
+    store,
     store_pair,
     times,
 )
@@ -35,20 +38,15 @@ def element_span(blocks: Array, run: int, block: int) -> tuple[int, int]:
 
 
 @inlined
-def _interpolate(samples: Array, row: int, position: Lanes, last: float, turn: float, half: Pair) -> Pair:
+def _interpolate(samples: Array, row: int, whole: Array, part: Lanes, turn: float, half: Pair) -> Pair:
     """Linear interpolation at baseband. The carrier turns by `turn` a sample; `half` is exp(0.5j turn)."""
-    inside = clip(position, 0, last)
-    whole = floor(inside)
-    part = inside - whole
     real0, imag0, real1, imag1 = load_neighbours(samples, (row,), whole)
     real0, imag0, real1, imag1 = real0 - part * real0, imag0 - part * imag0, part * real1, part * imag1
     midway = (
         half[0] * (real0 + real1) - half[1] * (imag0 - imag1),
         half[0] * (imag0 + imag1) + half[1] * (real0 - real1),
     )
-    real, imag = times(midway, phasor((part - 0.5) * turn))
-    outside = absolute(position - inside)
-    return if_less(0, outside, 0, real), if_less(0, outside, 0, imag)
+    return times(midway, phasor((part - 0.5) * turn))
 
 
 @inlined
@@ -73,13 +71,14 @@ def add_record(
 ) -> None:
     """Add one transmit's weighted channels to `out` [run, block, slot, (real, imaginary), lane].
 
-    Slot 0 is the run's element in `bases`; a single slot takes the sum of all. `window` is the tapered share of
-    the aperture and the weight at its edge.
+    Slot 0 is the run's element in `bases`; a single slot takes the sum of all. `window` is the tapered
+    share of the aperture and the weight at its edge.
     """
     per_metre, origin, last_sample, turn = clock[0], clock[1], clock[2], clock[3]
     half = math.cos(turn / 2), math.sin(turn / 2)
     tapered, pedestal = window
     summed = out.shape[2] == 1
+    wholes, plans = np.empty((len(rows), WIDTH), np.int32), np.empty((len(rows), 2, WIDTH), np.float32)
     # Neighbouring runs read nearly the same samples, so going across first keeps those in the cache.
     for block in range(blocks.shape[1]):
         for run in range(blocks.shape[0]):
@@ -94,17 +93,22 @@ def add_record(
             ramp = 2 / (tapered * (right - left))
             outward = transmit_path(wave, x, z)
             start, stop = element_span(blocks, run, block)
+            # Two short loops overlap their steps better than one long one.
+            for element in range(start, stop):
+                path = round_trip(wave, outward, x - elements[element, 0], z - elements[element, 1])
+                position = origin + path * per_metre
+                inside = clip(position, 0, last_sample)
+                inset = if_less(element - left, right - element, element - left, right - element)
+                weight = if_less(0, inset, if_less(0, absolute(position - inside), 0, share), 0)
+                if tapered:
+                    weight *= _taper(inset, ramp, pedestal)
+                store(wholes, (element,), inside)
+                store_pair(plans, (element,), (inside - floor(inside), weight))
             for element in range(start, stop):
                 if rows[element] < 0:
                     continue
-                path = round_trip(wave, outward, x - elements[element, 0], z - elements[element, 1])
-                real, imag = _interpolate(
-                    samples, rows[element], origin + path * per_metre, last_sample, turn, half
-                )
-                inset = if_less(element - left, right - element, element - left, right - element)
-                weight = if_less(0, inset, share, 0)
-                if tapered:
-                    weight *= _taper(inset, ramp, pedestal)
+                part, weight = load_pair(plans, (element,))
+                real, imag = _interpolate(samples, rows[element], wholes[element], part, turn, half)
                 slot = (run, block, 0 if summed else element - bases[run])
                 total = load_pair(out, slot)
                 store_pair(out, slot, (total[0] + weight * real, total[1] + weight * imag))

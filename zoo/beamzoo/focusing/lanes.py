@@ -160,24 +160,28 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @_instruction
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array[index] = value`. An int32 array takes the whole parts."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _row_pointer(context, builder, signature, values)
-        builder.store(values[2], builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+        vector = builder.fptosi(values[2], ir.VectorType(_INT, WIDTH)) if whole else values[2]
+        builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
-    return (types.void(array, index, _LANES), emit) if _is_row(array, index, types.float32) else None
+    whole = _is_row(array, index, types.int32)
+    return (types.void(array, index, _LANES), emit) if whole or _is_row(array, index, types.float32) else None
 
 
 @_instruction
-def load_neighbours(typing: Any, array: Any, index: Any, position: Any) -> Any:
-    """Real and imaginary parts of complex64 `array[index][k]`, then of `[k + 1]`, with each lane's own k."""
+def load_neighbours(typing: Any, array: Any, index: Any, positions: Any) -> Any:
+    """The two parts of complex64 `array[index][k]`, then of `[k + 1]`, for each k in `positions`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         row = _row_pointer(context, builder, signature, values)
-        positions = builder.fptosi(values[2], ir.VectorType(_INT, WIDTH))
+        table = context.make_array(positions)(context, builder, values[2]).data
         quad = ir.VectorType(ir.FloatType(), 4).as_pointer()
 
         def read(lane: int) -> Any:
-            offset = builder.zext(builder.extract_element(positions, _INT(lane)), cgutils.intp_t)
+            offset = builder.zext(builder.load(builder.gep(table, [_INT(lane)])), cgutils.intp_t)
             return builder.load(builder.bitcast(builder.gep(row, [offset]), quad), align=4)
 
         def join(first: Any, second: Any) -> Any:
@@ -192,7 +196,7 @@ def load_neighbours(typing: Any, array: Any, index: Any, position: Any) -> Any:
         parts = [mix(*half, picks) for half in halves for picks in ((0, 1, 16, 17), (2, 3, 18, 19))]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    signature = types.UniTuple(_LANES, 4)(array, index, _LANES)
+    signature = types.UniTuple(_LANES, 4)(array, index, positions)
     return (signature, emit) if _is_row(array, index, types.complex64) else None
 
 

@@ -14,6 +14,7 @@ from beamzoo.probes import Probe
 
 MAX_LINE_POINTS = 2**25
 STEERABLE_PITCH = 0.65  # wavelengths
+WIDEST_GAP = 1.6  # wavelengths
 FAN = math.radians(45)
 WIDEST_FAN = math.radians(80)
 
@@ -23,9 +24,13 @@ def is_line_scan(acquisition: Acquisition) -> bool:
     return acquisition.delayed or all(transmit.kind == "focused" for transmit in acquisition.transmits)
 
 
-def is_sweep(acquisition: Acquisition) -> bool:
-    """Whether a line scan has lines to interpolate between. A lone focused beam is imaged like any wave."""
-    return is_line_scan(acquisition) and len(Lines.of(acquisition)) > 1
+def is_finely_swept(acquisition: Acquisition) -> bool:
+    """Whether a line scan's lines lie so close that no point can hide between them."""
+    if not is_line_scan(acquisition) or len(lines := Lines.of(acquisition)) == 1:
+        return False
+    probe, wavelength = acquisition.probe, acquisition.wavelength
+    turn = 0 if probe.radius else np.diff(lines.angle).max() * probe.elements * probe.pitch
+    return bool(np.diff(lines.centre).max() * probe.pitch <= WIDEST_GAP * wavelength and turn <= wavelength)
 
 
 def can_steer(acquisition: Acquisition) -> bool:
@@ -60,9 +65,9 @@ class Lines:
         probe, wavelength = acquisition.probe, acquisition.wavelength
         if is_line_scan(acquisition):
             return cls._along_transmits(acquisition)
-        if half_fan := _half_fan(acquisition):
+        if half := half_fan(acquisition):
             step = spacing * wavelength / (2 * probe.elements * probe.pitch)
-            angle = step * np.arange(-(count := math.ceil(half_fan / step)), count + 1)
+            angle = step * np.arange(-(count := math.ceil(half / step)), count + 1)
             origin = np.zeros_like(angle)
             return cls(origin, origin, angle, origin + (probe.elements - 1) / 2, wavelength)
         per_element = math.ceil(0.95 * probe.pitch / (spacing * wavelength))
@@ -74,18 +79,17 @@ class Lines:
         probe = acquisition.probe
         axes = np.array([(*transmit.origin, transmit.angle) for transmit in acquisition.transmits])
         x, z, angle, centre = _leave_face(probe, *axes.T)
-        # Firings along one axis (focal zones, halves of the receive aperture) make one line.
-        beams: dict[tuple[float, float], list[int]] = {}
-        for index, key in enumerate(zip(centre.round(2), angle.round(4), strict=True)):
-            beams.setdefault(key, []).append(index)
-        ordered = tuple(tuple(beams[key]) for key in sorted(beams, key=lambda key: (key[1], key[0])))
-        chosen = [beam[0] for beam in ordered]
-        if (np.diff(centre[chosen]) < -0.5).any():
+        order = np.argsort(x + np.sin(angle) * probe.elements * probe.pitch, kind="stable")
+        shift, turn = np.diff(centre[order]), np.diff(angle[order])
+        if (shift < -1).any() or (turn < -0.02).any():
             raise InputError(
                 "The transmits' axes cross, as when a focused sweep is repeated at several steering angles. "
                 "Image one sweep at a time, with scan.select(transmits=...)."
             )
-        return cls(x[chosen], z[chosen], angle[chosen], centre[chosen], acquisition.wavelength, ordered)
+        # Firings along one axis (focal zones, halves of the receive aperture) make one line.
+        groups = np.split(order, 1 + np.flatnonzero((np.abs(shift) > 0.02) | (np.abs(turn) > 1e-4)))
+        chosen, beams = [group[0] for group in groups], tuple(tuple(group.tolist()) for group in groups)
+        return cls(x[chosen], z[chosen], angle[chosen], centre[chosen], acquisition.wavelength, beams)
 
     def __len__(self) -> int:
         return len(self.x)
@@ -128,7 +132,7 @@ class Lines:
         return kept, step * np.arange(start, stop)
 
     def scan_convert(self, values: Array, ranges: Array, x: Array, z: Array, cycles: int = 2) -> Array:
-        """Cubic interpolation of envelopes or analytic signals [line, range] onto [z, x]; 0 outside the lines.
+        """Cubic interpolation of an envelope or analytic signal [line, range] onto [z, x]; 0 outside.
 
         A complex signal's carrier has `cycles` periods per wavelength of range.
         """
@@ -156,7 +160,7 @@ def _carrier(turns: Array) -> Array:
     return carrier
 
 
-def _half_fan(acquisition: Acquisition) -> float:
+def half_fan(acquisition: Acquisition) -> float:
     """Half the sector that a flat array's unfocused waves sweep; 0 if they light only a rectangle."""
     probe, transmits = acquisition.probe, acquisition.transmits
     steering = max(abs(transmit.angle) for transmit in transmits)

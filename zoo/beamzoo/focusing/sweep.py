@@ -26,8 +26,7 @@ class _Tile:
 
     runs: slice
     waiting: dict[Request, int]
-    views: Sequence[Points] = ()
-    channels: Array | None = None
+    arrays: tuple[Array, Array] | None = None  # The points' blocks and their channels, once work has begun.
 
 
 def sweep(
@@ -51,17 +50,18 @@ def sweep(
 
     def advance(task: tuple[_Tile, dict[Request, Record]]) -> None:
         tile, records = task
-        if tile.channels is None:
-            part, probe = points[tile.runs], echoes.acquisition.probe
-            tile.views = [part.deeper(probe, shift) if shift else part for shift in shifts]
-            tile.channels = aligned_zeros(len(shifts), len(part), *shape)
+        part = points[tile.runs]
+        blocks, channels = tile.arrays or (
+            part.deeper(echoes.acquisition.probe, shifts),
+            aligned_zeros(len(shifts), len(part), *shape),
+        )
         for request in [request for request in records if request in tile.waiting]:
             beam = tile.waiting.pop(request)
-            for view, out in zip(tile.views, tile.channels, strict=True):
-                add_record(*records[request], beam, view.blocks, window, view.bases, out)
+            for shift in range(len(shifts)):
+                add_record(*records[request], beam, blocks[shift], window, part.bases, channels[shift])
+        tile.arrays = (blocks, channels) if tile.waiting else None
         if not tile.waiting:
-            finish(tile.runs, tile.channels)
-            tile.views, tile.channels = (), None
+            finish(tile.runs, channels)
 
     slab_size = max(thread_count(), UNFINISHED_BYTES // (size * run_bytes))
     for start in range(0, len(tiles), slab_size):
@@ -71,6 +71,10 @@ def sweep(
         batch = echoes.capacity(max((last - first + 1 for _, first, last in requests), default=1))
         if summed and len(points.beams) == 1:
             batch = 1  # Sums are small enough to wait for one transmit at a time.
+        elif len(points.beams) > 1:
+            batch = min(
+                batch, 4 * thread_count()
+            )  # A line's record is used once, best while it is in the cache.
         for first in range(0, len(requests), batch):
             records = echoes.records(requests[first : first + batch])
             run_all(
