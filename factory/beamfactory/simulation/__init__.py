@@ -1,5 +1,6 @@
 """Linear pulse-echo simulation by spatial impulse responses. See docs/simulator.md."""
 
+from beamfactory.simulation.effects import add_noise, add_reverberation
 from beamfactory.simulation.medium import Medium, PhaseScreen
 from beamfactory.simulation.pulse import Pulse
 from beamfactory.simulation.scanner import Scanner, beam_pattern, point_responses, simulate_scan
@@ -11,6 +12,8 @@ __all__ = [
     "Pulse",
     "Scanner",
     "Scatterers",
+    "add_noise",
+    "add_reverberation",
     "beam_pattern",
     "point_responses",
     "simulate_scan",

@@ -143,7 +143,7 @@ class Rig:
     def _echo_spans(self, send: View, listen: View) -> tuple[Array, Array]:
         """When a tile's echoes begin and end, [transmit, channel]."""
         early, late = send.arrivals()
-        live = self.weights != 0
+        live = (self.weights != 0) | ~self.weights.any(axis=1, keepdims=True)
         begin = (self.delays + early).min(axis=1, where=live, initial=np.inf, keepdims=True)
         end = (self.delays + late).max(axis=1, where=live, initial=-np.inf, keepdims=True)
         if listen is not send:

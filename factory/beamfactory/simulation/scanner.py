@@ -28,6 +28,7 @@ class Scanner:
 
     `tolerance` is the relative RMS error allowed in the RF. `patches` (across, in elevation) splits each
     element into Field II's flat rectangles; by default the element is smooth, to within the tolerance.
+    `dead_elements` neither send nor receive, though the acquisition believes that they do.
     """
 
     acquisition: Acquisition
@@ -36,6 +37,7 @@ class Scanner:
     patches: tuple[int, int] | None = None
     baffle: Literal["rigid", "soft"] = "rigid"
     tolerance: float = 0.02
+    dead_elements: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.baffle not in BAFFLES:
@@ -59,6 +61,13 @@ class Scanner:
         weights = np.array([transmit.weights(probe) for transmit in acquisition.transmits], float)
         delays = np.array([transmit.delays(probe, acquisition.c) for transmit in acquisition.transmits])
         receivers = np.array([transmit.receivers(probe) for transmit in acquisition.transmits], np.int64)
+        dead = list(self.dead_elements)
+        if not set(dead) <= set(range(probe.elements)):
+            raise InputError(f"dead_elements must be element numbers from 0 to {probe.elements - 1}.")
+        weights[:, dead] = 0
+        receivers[np.isin(receivers, dead)] = -1
+        if not weights.any():
+            raise InputError("Every element that should fire is dead.")
         used = np.union1d(np.flatnonzero(weights.any(axis=0)), receivers[receivers >= 0])
         aperture = Aperture(
             along=(used - (probe.elements - 1) / 2) * probe.pitch,
