@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 import pyuff_ustb
+
+import beamzoo
+from beamzoo.errors import InputError
 from scan_files import (
     ANGLES,
     FC,
@@ -14,9 +17,6 @@ from scan_files import (
     write_hdf5,
     write_mat,
 )
-
-import beamzoo
-from beamzoo.errors import InputError
 
 FS, START = 4 * FC, 3.33e-6
 RIG = Rig()

@@ -5,10 +5,10 @@ from itertools import count
 
 import numpy as np
 import pytest
-from scan_files import ANGLES, FC, C, Rig, asked_for, assert_sharp_point, from_first_firing, write_mat
 
 import beamzoo
 from beamzoo.errors import InputError
+from scan_files import ANGLES, FC, C, Rig, asked_for, assert_sharp_point, from_first_firing, write_mat
 
 WAVELENGTH = C / FC
 PEAK, LENS, START_DEPTH, COLUMNS, STREAM = 2.3, 1.7, 5.1, 64, 720

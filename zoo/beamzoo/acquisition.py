@@ -10,7 +10,7 @@ from beamzoo import quantities
 from beamzoo.arrays import Array
 from beamzoo.errors import InputError
 from beamzoo.probes import Probe
-from beamzoo.transmit import Transmit
+from beamzoo.transmit import MAX_FOCUS, Transmit
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,9 @@ class Acquisition:
 
     def _check_transmit(self, index: int, transmit: Transmit) -> None:
         quantities.angle(transmit.angle, "angle")
+        quantities.position(max(transmit.origin, key=abs), "origin")
+        if not 0 < abs(transmit.focus) < MAX_FOCUS and transmit.kind != "plane":
+            raise InputError(f"focus = {transmit.focus} must be in metres, or infinite for a plane wave.")
         weights, receivers = transmit.weights(self.probe), transmit.receivers(self.probe)
         if weights.shape != (self.probe.elements,):
             raise InputError(

@@ -33,11 +33,7 @@ class ChannelData:
     def __post_init__(self) -> None:
         if self.frames < 1 or self.samples < 2:
             raise InputError(f"The scan is empty: {self.frames} frames of {self.samples} samples.")
-        if self.acquisition.channels * self.samples > MAX_RECORD_VALUES:
-            raise InputError(
-                f"One transmit holds {self.acquisition.channels} channels of {self.samples:,} samples; "
-                f"the limit is {MAX_RECORD_VALUES:,} values."
-            )
+        check_record_size(self.acquisition.channels, self.samples)
 
     @classmethod
     def from_array(cls, rf: Any, acquisition: Acquisition) -> Self:
@@ -82,8 +78,18 @@ class ChannelData:
         )
 
 
+def check_record_size(channels: int, samples: int) -> None:
+    if channels * samples > MAX_RECORD_VALUES:
+        raise InputError(
+            f"One transmit holds {channels} channels of {samples:,} samples; "
+            f"the limit is {MAX_RECORD_VALUES:,} values."
+        )
+
+
 def _as_four_axes(rf: Any) -> Array:
-    samples: Array = rf.numpy(force=True) if hasattr(rf, "detach") else np.asarray(rf)
+    if hasattr(rf, "detach"):  # A torch tensor. NumPy lacks some of its 16-bit types.
+        rf = (rf.float() if rf.is_floating_point() and rf.element_size() < 4 else rf).numpy(force=True)
+    samples: Array = np.asarray(rf)
     if not np.issubdtype(samples.dtype, np.number) or not 2 <= samples.ndim <= 4:
         raise InputError(
             f"rf must be numbers with axes [transmit, channel, sample], not {samples.dtype} {samples.shape}."
@@ -94,7 +100,8 @@ def _as_four_axes(rf: Any) -> Array:
 def _indices(kind: str, chosen: Sequence[int] | None, count: int) -> Sequence[int]:
     if chosen is None:
         return range(count)
-    for index in chosen:
-        if not -count <= index < count:
+    indices = np.ravel(chosen).tolist()
+    for index in indices:
+        if isinstance(index, bool) or index not in range(-count, count):
             raise InputError(f"There is no {kind} {index}: the scan has {count}, numbered from 0.")
-    return [int(index) % count for index in chosen]
+    return [int(index) % count for index in indices]

@@ -42,7 +42,7 @@ class Quantity:
         elif not isinstance(value, bool):
             try:
                 return float(value)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 pass
         units = ", ".join(filter(None, self.units))
         raise InputError(f"{subject} is not a number with a decimal point and an optional unit ({units}).")
@@ -60,7 +60,9 @@ length = Quantity(_METRES, 1e-6, 0.5)
 position = Quantity(_METRES, -0.5, 0.5)
 sound_speed = Quantity({"m/s": 1.0, "mm/us": 1e3, "mm/\N{MICRO SIGN}s": 1e3}, 300.0, 7000.0)
 time = Quantity({"s": 1.0, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "ms": 1e-3, "ns": 1e-9}, -2e-3, 2e-3)
-angle = Quantity({"rad": 1.0, "deg": math.pi / 180, "\N{DEGREE SIGN}": math.pi / 180}, -1.55, 1.55)
+angle = Quantity(
+    {"rad": 1.0} | dict.fromkeys(["deg", "degrees", "\N{DEGREE SIGN}"], math.pi / 180), -1.55, 1.55
+)
 bandwidth = Quantity({"": 1.0, "%": 0.01}, 0.02, 2.0)
 decibels = Quantity({"dB": 1.0}, -200.0, 200.0)
 

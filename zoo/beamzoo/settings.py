@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from beamzoo.errors import InputError, unknown_name
 
@@ -49,7 +50,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is larger than the {MAX_YAML_BYTES:,} bytes allowed for a YAML file.")
     try:
         values = YAML(typ="safe", pure=True).load(path)
-    except YAMLError as error:
+    except ReaderError as error:
+        raise InputError(f"{path} is not plain text ({error.reason}). Save it as UTF-8.") from None
+    except (YAMLError, ValueError, RecursionError) as error:
         cause = str(error).split("To suppress this check")[0].strip()
         raise InputError(f"{path} is not valid YAML: {cause}") from None
     if not isinstance(values, dict):

@@ -9,6 +9,8 @@ import numpy as np
 from beamzoo.arrays import Array
 from beamzoo.probes import Probe
 
+MAX_FOCUS = 5.0  # metres; a wave that is flatter than this is plane
+
 WaveKind = Literal["plane", "diverging", "focused"]
 
 

@@ -94,7 +94,9 @@ def _axis(text: str | None, default: Array, option: str) -> Array | None:
     start, stop, *given_step = (quantities.position(f"{part} mm", option) for part in parts)
     step = given_step[0] if given_step else float(default[1] - default[0])
     if not 0 < step <= stop - start:
-        raise InputError(f"{option} {text}: STOP must be at least one positive STEP beyond START.")
+        raise InputError(
+            f"{option} {text}: STOP must be at least one positive STEP beyond START, in millimetres."
+        )
     steps = (stop - start) / step + 1e-6
     if steps >= MAX_AXIS:
         raise InputError(f"{option} {text} has {steps + 1:,.0f} points; the limit is {MAX_AXIS:,}.")

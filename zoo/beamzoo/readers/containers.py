@@ -38,7 +38,7 @@ def open_tree(path: Path) -> Node:
     raise InputError("This is not a MAT (v5 to v7.3), HDF5, .npz or .npy file." if start else "It is empty.")
 
 
-def _refuse_if_huge(name: str, shape: tuple[int, ...]) -> None:
+def refuse_if_huge(name: str, shape: tuple[int, ...]) -> None:
     if math.prod(shape) > MAX_UNPACKED_VALUES:
         raise InputError(
             f"{name} has shape {shape}, and this kind of file is unpacked whole; the limit is "
@@ -71,7 +71,7 @@ def _open_mat5(path: Path) -> Members:
 
     def load(name: str) -> Any:
         variable = packed.pop(name)
-        _refuse_if_huge(name, matlab.whosmat(variable)[0][1])
+        refuse_if_huge(name, matlab.whosmat(variable)[0][1])
         return _from_numpy(matlab.loadmat(variable)[name])
 
     return Members([name for name in packed if name not in ("", "None")], load)
@@ -85,7 +85,7 @@ def _open_npz(path: Path) -> Members:
                 np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
             )
             shape, _, dtype = header(file)
-            _refuse_if_huge(name, shape)
+            refuse_if_huge(name, shape)
             if dtype.hasobject:
                 return None
             file.seek(0)

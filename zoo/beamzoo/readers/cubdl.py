@@ -9,9 +9,10 @@ from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
 from beamzoo.probes import Probe
+from beamzoo.readers.containers import refuse_if_huge
 from beamzoo.readers.geometry import centre_time, fit_probe, make_probe
 from beamzoo.readers.parameters import ScanParameters, ask_for
-from beamzoo.readers.stored import Records, Region, Stored
+from beamzoo.readers.stored import Records, Stored
 from beamzoo.readers.tree import Node
 from beamzoo.transmit import Transmit
 
@@ -67,13 +68,12 @@ def _records(root: Node, site: str) -> Records:
     if site != "TSH":
         return Records(stored, ("transmit", "element", "sample"))
     # This site's values run element by element, whatever shape the array declares.
-    transmits, flat = root.array("angles").size, stored
-    shape = (TSH_ELEMENTS, transmits, math.prod(flat.shape) // (TSH_ELEMENTS * transmits))
+    transmits = root.array("angles").size
+    shape = (TSH_ELEMENTS, transmits, math.prod(stored.shape) // (TSH_ELEMENTS * transmits))
 
-    def read_region(region: Region) -> Array:
-        return flat.whole().reshape(shape)[region]
+    refuse_if_huge("channel_data", shape)
 
-    return Records(Stored(shape, read_region, shape), ("element", "transmit", "sample"))
+    return Records(Stored.of(stored.whole().reshape(shape)), ("element", "transmit", "sample"))
 
 
 def _probe(root: Node, site: str, elements: int) -> Probe:

@@ -9,7 +9,7 @@ import numpy as np
 from beamzoo.arrays import Array
 from beamzoo.errors import InputError
 from beamzoo.probes import Probe, catalogue_name
-from beamzoo.transmit import Transmit
+from beamzoo.transmit import MAX_FOCUS, Transmit
 
 # Tolerances: element positions in pitches, wavefronts in wavelengths.
 POSITION_ERROR = 0.1
@@ -73,6 +73,10 @@ def centre_time(transmit: Transmit, probe: Probe, c: float) -> float:
     return transmit.origin_time(probe, c) + path / c
 
 
+def focal_distance(curvature: float) -> float:
+    return 1 / curvature if abs(curvature) * MAX_FOCUS > 1 else math.inf
+
+
 def single_element(probe: Probe, element: int) -> Transmit:
     """One element firing alone, as in synthetic aperture scans: a source just behind the face."""
     x, z, tilt = (float(value) for value in probe.surface(np.array(element)))
@@ -132,8 +136,7 @@ def _fit_wavefront(x: Array, z: Array, path: Array, wavelength: float, tilt: flo
     across, depth = x * math.cos(tilt) - z * math.sin(tilt), x * math.sin(tilt) + z * math.cos(tilt)
     span = float(np.ptp(across))
     columns = np.column_stack([across, depth, np.full_like(x, span)])
-    sine, cosine, _ = np.linalg.lstsq(columns, path)[0]
-    steering = math.atan2(sine, cosine) if depth.any() else math.asin(np.clip(sine, -1, 1))
+    steering = math.asin(np.clip(np.linalg.lstsq(columns, path)[0][0], -1, 1))
     if np.abs(misfit(tilt + steering, 0.0)).max() <= PLANE_ERROR:
         return tilt + steering, math.inf
 
@@ -150,4 +153,4 @@ def _fit_wavefront(x: Array, z: Array, path: Array, wavelength: float, tilt: flo
         )
     if math.cos(angle - tilt) < 0:  # A flat array cannot tell a focus from its mirror image.
         angle = math.pi + 2 * tilt - angle
-    return math.remainder(angle, math.tau), span / curvature if curvature else math.inf
+    return math.remainder(angle, math.tau), focal_distance(curvature / span)

@@ -12,7 +12,7 @@ from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
 from beamzoo.probes import Probe
 from beamzoo.readers import signals
-from beamzoo.readers.geometry import centre_time, fit_transmit, surface_point
+from beamzoo.readers.geometry import centre_time, fit_transmit, focal_distance, surface_point
 from beamzoo.readers.parameters import ScanParameters
 from beamzoo.transmit import Transmit
 
@@ -85,7 +85,7 @@ def _transmits(
     if given.focus:
         change("focus", one_each(given.focus, count, "focus").tolist())
     if given.receive:
-        change("receive", one_each(given.receive, count, "receive").astype(int))
+        change("receive", one_each(given.receive, count, "receive"))
     return tuple(transmits), first_firings
 
 
@@ -99,7 +99,7 @@ def _refracted(transmit: Transmit, ratio: float, probe: Probe) -> Transmit:
     # The second derivative of the firing path along the array scales by the ratio, as the first does.
     face = 1 / probe.radius if probe.radius else 0.0
     bend = ratio * (math.cos(before) ** 2 / transmit.focus + face * math.cos(before)) - face * math.cos(after)
-    return replace(transmit, angle=tilt + after, focus=math.cos(after) ** 2 / bend if bend else math.inf)
+    return replace(transmit, angle=tilt + after, focus=focal_distance(bend / math.cos(after) ** 2))
 
 
 def _mark_phased(acquisition: Acquisition) -> Acquisition:

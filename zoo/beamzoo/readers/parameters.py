@@ -67,7 +67,6 @@ def _frequency_or_zero(value: Any) -> float:
 
 _Many = BeforeValidator(_as_list)
 _AnyFloat = Annotated[float, Field(allow_inf_nan=True)]
-_Rows = Annotated[list[list[_AnyFloat]], BeforeValidator(_as_rows)]
 
 
 class ScanParameters(Settings):
@@ -103,8 +102,12 @@ class ScanParameters(Settings):
     origins: Annotated[list[Position], _Many] | None = Field(
         None, description="x at which each transmit's axis leaves the array"
     )
-    delays: _Rows | None = Field(None, description="firing times [transmit, element], NaN where silent")
-    receive: _Rows | None = Field(None, description="the element behind each [transmit, channel], from 0")
+    delays: Annotated[list[list[_AnyFloat]], BeforeValidator(_as_rows)] | None = Field(
+        None, description="firing times [transmit, element], NaN where silent"
+    )
+    receive: Annotated[list[list[Annotated[int, Field(ge=-1)]]], BeforeValidator(_as_rows)] | None = Field(
+        None, description="the element behind each [transmit, channel], from 0"
+    )
     delayed: bool | None = Field(None, description="whether the receive delays are already applied")
     buffer: int | None = Field(None, ge=1, description="Verasonics: the receive buffer, from 1")
     sequence: Annotated[list[int], _Many] | None = Field(

@@ -9,7 +9,7 @@ import numpy as np
 
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
-from beamzoo.channel_data import ChannelData
+from beamzoo.channel_data import ChannelData, check_record_size
 from beamzoo.errors import InputError
 
 MAX_BLOCK_VALUES = 2**26
@@ -76,6 +76,7 @@ class Records:
         self._stored = stored
         size = dict(zip(self._axes, stored.shape, strict=True))
         self.frames, self.transmits, self.channels, self.samples, parts = (size.get(axis, 1) for axis in AXES)
+        check_record_size(self.channels, self.samples)
         if parts > 2:
             raise InputError(f"The iq axis has length {parts}; it should hold I and Q.")
         if self.frames > MAX_FRAMES or self.transmits > MAX_TRANSMITS:

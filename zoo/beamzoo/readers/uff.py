@@ -15,7 +15,7 @@ from beamzoo.readers.parameters import ScanParameters, ask_for
 from beamzoo.readers.signals import retimed
 from beamzoo.readers.stored import AXES, Records
 from beamzoo.readers.tree import Node
-from beamzoo.transmit import Transmit
+from beamzoo.transmit import MAX_FOCUS, Transmit
 
 KEYS = {"variable"}
 PLANE, SPHERICAL, PHOTOACOUSTIC = range(3)
@@ -83,7 +83,7 @@ def _point(point: Node) -> tuple[float, float]:
 
 
 def _is_plane(wave: Node) -> bool:
-    return wave.optional("wavefront") == PLANE or math.isinf(wave.number("source/distance"))
+    return wave.optional("wavefront") == PLANE or wave.number("source/distance") >= MAX_FOCUS
 
 
 def _source(wave: Node) -> tuple[float, float]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from beamzoo.arrays import Array
+from beamzoo.channel_data import check_record_size
 from beamzoo.errors import InputError, unknown_name
 from beamzoo.readers.stored import MAX_FRAMES
 from beamzoo.readers.tree import Node
@@ -57,6 +58,7 @@ class ReceiveBuffer:
             last = max(span.stop for span in self._rows)
             raise InputError(f"Receive describes rows up to {last:,}, but {data.path} has {rows:,}.")
         self._length = max(span.stop - span.start for span in self._rows)
+        check_record_size(self._columns, self._length)
         self.samples = self._length // 2 if self.is_iq else self._length
         self._repeats = len(receives) // period
         self.frames = stored_frames * self._repeats
