@@ -121,6 +121,17 @@ def test_pixels_that_nothing_reaches_are_zero(name, focused):
     assert not CLASSICAL[name]()(scan, [-0.3, 0.2], [-0.01, 0.0, 0.01]).envelope.any()
 
 
+@pytest.mark.parametrize("name", CLASSICAL)
+def test_a_nearly_silent_first_transmit_changes_nothing(name):
+    scan, grid = (
+        point_scan(acquire(transmits=[Transmit(0.1), Transmit()]), (0, 10e-3), 500),
+        around((0, 0.01)),
+    )
+    faint = ChannelData.from_array(scan.rf * np.array([1e-60, 1])[:, None, None], scan.acquisition)
+    expected = CLASSICAL[name]()(scan.select([1]), **grid).iq
+    assert np.allclose(CLASSICAL[name]()(faint, **grid).iq, expected, atol=1e-3)
+
+
 def test_frames_are_imaged_one_by_one():
     acquisition, grid = acquire(), around((0, 10e-3))
     rf = [point_scan(acquisition, (x, 10e-3), 500).rf for x in (-1e-3, 1e-3)]

@@ -129,8 +129,10 @@ def test_echoes_are_demodulated_once_for_many_calls():
     scan, reads = noise_scan(acquire(transmits=[Transmit(angle=0.1), Transmit()])), []
     counted = replace(scan, read_record=lambda *key: reads.append(key) or scan.read_record(*key))
     echoes, lines, ranges = Echoes(counted), Lines.of(scan.acquisition), np.linspace(5e-3, 9e-3, 20)
+    focus_lines(echoes, lines[:1], ranges, 33)
+    reads.clear()
     parts = [focus_lines(echoes, lines[k : k + 100], ranges, 33) for k in range(0, len(lines), 100)]
-    assert reads == [(0, 0), (0, 1)]
+    assert not reads
     assert np.array_equal(np.concatenate(parts), focus_lines(echoes, lines, ranges, 33))
 
 

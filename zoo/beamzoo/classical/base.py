@@ -51,7 +51,8 @@ class ClassicalBeamformer(Beamformer, Generic[OwnOptions]):
         self.options = self.options_type.parse(options, self.name)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.options.__repr_str__(', ')})"
+        options = ", ".join(f"{key}={value!r}" for key, value in self.options if value is not None)
+        return f"{type(self).__name__}({options})"
 
     def image_frame(self, scan: ChannelData, frame: int, x: Array, z: Array) -> Array:
         acquisition = scan.acquisition

@@ -1,4 +1,4 @@
-"""One frame's records, checked and demodulated when focusing asks for them."""
+"""One frame's records: checked at once, and demodulated when focusing asks for them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,11 +46,17 @@ class Echoes:
         self.acquisition = scan.acquisition
         self._scan, self._frame = scan, frame
         self._kept: dict[Request, Record] = {}
-        for transmit in range(len(self.acquisition.transmits)):
-            samples, peak = self._read(transmit)
-            if peak:
-                break
-        self._first_read = {transmit: samples}
+        peak = 0.0
+        # Backwards, so that the record wanted first is the one still in hand.
+        for transmit in reversed(range(len(self.acquisition.transmits))):
+            samples = scan.read_record(frame, transmit)
+            peak = max(peak, _checked_peak(scan, samples, f"Frame {frame}, transmit {transmit}"))
+        if peak and not PEAK_RANGE[0] < peak < PEAK_RANGE[1]:
+            raise InputError(
+                f"Frame {frame} peaks at {peak:g}; multiply the samples by a constant to bring that between "
+                f"{PEAK_RANGE[0]:g} and {PEAK_RANGE[1]:g}."
+            )
+        self._first_record = samples
         self.scale = 2.0 ** round(np.log2(peak)) if peak else 1.0
         self._demodulate = Demodulator(self.acquisition, scan.samples, np.iscomplexobj(samples), band)
         probe = self.acquisition.probe
@@ -68,8 +74,7 @@ class Echoes:
             if request in kept:
                 continue
             transmit = request.transmit
-            samples = self._first_read.pop(transmit, None)
-            samples = self._read(transmit)[0] if samples is None else samples
+            samples = self._scan.read_record(self._frame, transmit) if transmit else self._first_record
             receivers = self.acquisition.transmits[transmit].receivers(self.acquisition.probe)
             channels = np.flatnonzero((receivers >= request.first) & (receivers <= request.last))
             fresh[request] = record = self._blank_record(transmit, receivers[channels])
@@ -92,32 +97,25 @@ class Echoes:
         wave = wave_of(transmit, acquisition.delayed)
         return Record(samples, rows, self._elements, wave.astype(np.float32), np.array(clock, np.float32))
 
-    def _read(self, transmit: int) -> tuple[Array, float]:
-        """A record and its largest value."""
-        samples = np.asarray(self._scan.read_record(self._frame, transmit))
-        where = f"Frame {self._frame}, transmit {transmit}"
-        expected = (self.acquisition.channels, self._scan.samples)
-        if samples.shape != expected:
-            raise InputError(f"{where} has shape {samples.shape}; [channel, sample] should be {expected}.")
-        parts = (samples.real, samples.imag) if np.iscomplexobj(samples) else (samples,)
-        peak = float(np.max([(-float(part.min()), float(part.max())) for part in parts]))
-        if not np.isfinite(peak):
-            channel, sample = np.argwhere(~np.isfinite(samples))[0]
-            raise InputError(
-                f"{where} holds NaN or infinite samples, the first at channel {channel}, sample {sample}. "
-                "Set missing samples to 0."
-            )
-        if peak > PEAK_RANGE[1] or (0 < peak < PEAK_RANGE[0] and not hasattr(self, "scale")):
-            raise InputError(
-                f"{where} peaks at {peak:g}; multiply the samples by a constant to bring that between "
-                f"{PEAK_RANGE[0]:g} and {PEAK_RANGE[1]:g}."
-            )
-        return samples, peak
+
+def _checked_peak(scan: ChannelData, samples: Array, where: str) -> float:
+    expected = (scan.acquisition.channels, scan.samples)
+    if samples.shape != expected:
+        raise InputError(f"{where} has shape {samples.shape}; [channel, sample] should be {expected}.")
+    parts = (samples.real, samples.imag) if np.iscomplexobj(samples) else (samples,)
+    peak = float(np.max([(-float(part.min()), float(part.max())) for part in parts]))
+    if not np.isfinite(peak):
+        channel, sample = np.argwhere(~np.isfinite(samples))[0]
+        raise InputError(
+            f"{where} holds NaN or infinite samples, the first at channel {channel}, sample {sample}. "
+            "Set missing samples to 0."
+        )
+    return peak
 
 
 def _live_span(samples: Array) -> slice:
     """The record less the zeros that pad it, which carry none of the converter's offset."""
     if samples[:, 0].any() and samples[:, -1].any():
         return slice(0, samples.shape[1])
-    live = samples.any(axis=0)
+    live: Array = np.any(samples, axis=0)
     return slice(int(live.argmax()), len(live) - int(live[::-1].argmax()))

@@ -38,7 +38,7 @@ def beamspace(echoes: Echoes, points: Points, orders: int) -> tuple[Array, Array
 
     def finish(runs: slice, channels: Array) -> None:
         parts = beams[runs].view(np.float32)
-        _transform(channels[0], points.blocks[runs], points.bases[runs], echoes.scale, parts, norm[runs])
+        aperture_dft(channels[0], points.blocks[runs], points.bases[runs], echoes.scale, parts, norm[runs])
 
     sweep(echoes, points, finish)
     return points.unpack(beams).swapaxes(0, 1), points.unpack(norm)
@@ -64,7 +64,10 @@ def _put(beams: Array, index: tuple[int, int, int], real: Lanes, imag: Lanes, sc
 
 
 @kernel
-def _transform(channels: Array, blocks: Array, bases: Array, scale: float, beams: Array, norm: Array) -> None:
+def aperture_dft(
+    channels: Array, blocks: Array, bases: Array, scale: float, beams: Array, norm: Array
+) -> None:
+    """Fill `beams` [run, bin, block, lane], complex viewed as float32, and `norm` [run, block, lane]."""
     orders = beams.shape[1] // 2
     scratch = np.empty((2, WIDTH), np.float32)
     for run in range(len(blocks)):
