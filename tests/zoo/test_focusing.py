@@ -125,6 +125,12 @@ def test_focus_lines_samples_travel_times_and_zeroes_missing_elements():
         assert not channels[k][:, ~np.isin(elements, receivers[k])].any()
 
 
+@pytest.mark.parametrize("ranges", [[], [0.01, np.nan], [[0.01]]])
+def test_bad_ranges_are_refused(ranges):
+    with pytest.raises(InputError, match="ranges must be"):
+        focus_lines(Echoes(noise_scan(acquire())), Lines.of(acquire()), ranges)
+
+
 def test_echoes_are_demodulated_once_for_many_calls():
     scan, reads = noise_scan(acquire(transmits=[Transmit(angle=0.1), Transmit()])), []
     counted = replace(scan, read_record=lambda *key: reads.append(key) or scan.read_record(*key))

@@ -3,7 +3,7 @@
 from beamzoo.focusing.channels import delay_and_sum, focus, focus_lines, reduce_channels
 from beamzoo.focusing.echoes import Echoes
 from beamzoo.focusing.grids import default_grid
-from beamzoo.focusing.lines import Lines, is_finely_swept, is_line_scan
+from beamzoo.focusing.lines import Lines, is_finely_swept
 from beamzoo.focusing.points import Aperture, Points
 from beamzoo.focusing.spatial_spectrum import beamspace
 from beamzoo.focusing.timing import travel_times
@@ -19,7 +19,6 @@ __all__ = [
     "focus",
     "focus_lines",
     "is_finely_swept",
-    "is_line_scan",
     "reduce_channels",
     "travel_times",
 ]

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
+from beamzoo.errors import InputError
 from beamzoo.focusing.lanes import WIDTH, aligned_zeros, kernel
 from beamzoo.focusing.lines import Lines, can_steer, half_fan, is_line_scan
 from beamzoo.probes import MAX_ELEMENTS, Probe
@@ -78,6 +79,8 @@ class Points:
 
     @classmethod
     def on_lines(cls, acquisition: Acquisition, lines: Lines, ranges: Array, aperture: Aperture) -> Self:
+        if np.ndim(ranges) != 1 or not len(ranges) or not np.isfinite(ranges).all():
+            raise InputError("ranges must be a 1-D array of finite distances.")
         probe, padded = acquisition.probe, _whole_blocks(np.asarray(ranges, float))
         x = lines.x[:, None] + np.sin(lines.angle)[:, None] * padded
         z = lines.z[:, None] + np.cos(lines.angle)[:, None] * padded

@@ -44,4 +44,5 @@ def run_all(work: Callable[[Task], None], tasks: Sequence[Task]) -> None:
         for _ in waiting:  # After an error or Ctrl-C, leave the helpers nothing more to start.
             pass
     for helper in helpers:
-        helper.result()
+        if not helper.cancel():
+            helper.result()
