@@ -59,6 +59,11 @@ def test_yaml_from_any_editor(tmp_path, encoding):
         (b"a: " + b"[" * 5000, "not valid YAML"),
         (b"a: caf\xe9", "UTF-8"),
         (b"a: !!python/name:os.system", "not valid YAML"),
+        (
+            b"a0: &a0 [1]\n"
+            + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(40)),
+            "expand",
+        ),
         (b"- 1", "key: value"),
         (b"#" * (MAX_YAML_BYTES + 1), "larger than"),
     ],

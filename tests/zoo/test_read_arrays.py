@@ -89,6 +89,23 @@ def test_delays_that_do_not_start_at_zero_set_the_clock(tmp_path):
     assert_sharp_point(beamzoo.read(path, **GIVEN | {"angles": None, "delays": "table"}))
 
 
+@pytest.mark.parametrize("clock", ["firing", "Center"])
+@pytest.mark.parametrize("radius", [None, 40e-3])
+def test_focused_lines_from_a_walking_aperture(tmp_path, radius, clock):
+    rig, middles, records = Rig(96, radius=radius), range(44, 60), []
+    x, _, z = rig.positions[:, middles]
+    for middle, tilt, *origin in zip(middles, np.arcsin(x / (radius or np.inf)), x, z, strict=True):
+        delays = rig.spherical(*(origin + 16e-3 * np.array([np.sin(tilt), np.cos(tilt)])))
+        delays[abs(np.arange(96) - middle) > 16] = np.nan
+        zero = np.nanmin(delays) if clock == "firing" else delays[middle]
+        records.append(rig.echo(delays - zero, TIMES).real[middle - 20 : middle + 21])
+    path = save(tmp_path, "npy", np.array(records))
+    given = GIVEN | {"angles": None, "origins": x, "receive": "centred", "clock": clock, "delayed": False}
+    given["probe"] = {"elements": 96, "pitch": rig.pitch, "radius": radius}
+    assert asked_for(path, **given) == {"aperture", "focus"}
+    assert_sharp_point(beamzoo.read(path, aperture=33, focus="16 mm", **given), coherent=False)
+
+
 @pytest.mark.parametrize("version", ["5", "7.3"])
 def test_a_cell_of_transmits_and_parameters_in_a_struct(tmp_path, version):
     variables = {"shots": tuple(RF), "setup": {"rate": FS / 1e6, "steer": np.degrees(ANGLES)}}

@@ -207,13 +207,13 @@ def test_cubdl_plane_waves(tmp_path, name):
     rig = Rig(128 if site == "TSH" else 64, 0.245e-3 if site == "UFL" else 0.3e-3, c=c)
     angles = np.radians([-16, 0, 16]) if site == "INS" else ANGLES
     first_firing = np.array([rig.plane(angle).min() for angle in angles])
-    row, positions = np.full((1, 3), START), {"element_positions": rig.positions + [[5e-3], [0], [0]]}
+    row, positions = np.full((1, 3), START), {"element_positions": rig.positions + 5e-3}
     start, fields = {
         "TSH": (first_firing, {"angles": angles}),
         "MYO": (first_firing, {"angles": angles}),
         "UFL": (row[0], {"angles": np.degrees(angles), "channel_data_t0": START, "sampling_frequency": 1e6,
                          "channel_data_sampling_frequency": FS}),
-        "EUT": (first_firing - 10 / FC, positions | {"transmit_direction": np.transpose([angles, 0 * angles])}),
+        "EUT": (first_firing - 10 / FC, positions | {"transmit_direction": np.c_[angles, 0 * angles]}),
         "INS": (first_firing + START, positions | {"start_time": row}),
         "OSL": (row[0], positions | {"start_time": row, "transmit_direction": [angles, 0 * angles]}),
         "JHU": (row[0], {"angles": angles, "element_positions": rig.positions[0], "time_zero": row[0]}),

@@ -32,26 +32,45 @@ def workspace(rig=None, delays=None, mode="NS200BW", frames=1, repeats=1):
     acquisitions = len(delays) * repeats
     receive = [
         {
-            "Apod": np.ones(rig.elements), "startDepth": START_DEPTH, "bufnum": 1, "framenum": frame + 1,
-            "acqNum": k + 1, "mode": 0, "sampleMode": mode, "demodFrequency": FC / 1e6,
-            "decimSampleRate": 4 * FC / 1e6, "startSample": k * len(kept) + 1, "endSample": (k + 1) * len(kept),
+            "Apod": np.ones(rig.elements),
+            "startDepth": START_DEPTH,
+            "bufnum": 1,
+            "framenum": frame + 1,
+            "acqNum": k + 1,
+            "mode": 0,
+            "sampleMode": mode,
+            "demodFrequency": FC / 1e6,
+            "decimSampleRate": 4 * FC / 1e6,
+            "startSample": k * len(kept) + 1,
+            "endSample": (k + 1) * len(kept),
         }
         for frame in range(frames)
         for k in range(acquisitions)
-    ]  # fmt: skip
+    ]
     return {
         "RcvData": (data if frames > 1 else data[..., 0],),
         "Trans": {
-            "name": "custom", "units": "wavelengths", "frequency": FC / 1e6, "lensCorrection": LENS,
-            "type": int(bool(rig.radius)), "ElementPos": np.pad(rig.positions.T / WAVELENGTH, ((0, 0), (0, 2))),
+            "name": "custom",
+            "units": "wavelengths",
+            "frequency": FC / 1e6,
+            "lensCorrection": LENS,
+            "type": int(bool(rig.radius)),
+            "ElementPos": np.pad(rig.positions.T / WAVELENGTH, ((0, 0), (0, 2))),
             "Connector": connector,
         },
         "TW": {"peak": PEAK, "Parameters": np.array([FC / 1e6, 0.67, 2, 1])},
-        "TX": [{"Delay": np.nan_to_num(row) * FC, "Apod": np.isfinite(row) * 1.0, "waveform": 1} for row in delays],
+        "TX": [
+            {"Delay": np.nan_to_num(row) * FC, "Apod": np.isfinite(row) * 1.0, "waveform": 1}
+            for row in delays
+        ],
         "Receive": receive,
-        "Event": [{"tx": k % len(delays) + 1, "rcv": k + 1} for k in range(len(receive))] + [{"tx": 0, "rcv": 0}],
-        "Resource": {"Parameters": {"speedOfSound": C}, "RcvBuffer": {"numFrames": frames, "lastFrame": frames}},
-    }  # fmt: skip
+        "Event": [{"tx": k % len(delays) + 1, "rcv": k + 1} for k in range(len(receive))]
+        + [{"tx": 0, "rcv": 0}],
+        "Resource": {
+            "Parameters": {"speedOfSound": C},
+            "RcvBuffer": {"numFrames": frames, "lastFrame": frames},
+        },
+    }
 
 
 @pytest.fixture(params=["5", "7.3"])
@@ -101,6 +120,8 @@ def test_the_ring_starts_at_its_oldest_frame_and_packed_images_are_frames(save):
     scan = beamzoo.read(save(variables))
     assert len(scan.acquisition.transmits) == 3
     assert gains(scan) == [3, 4, 5, 6, 1, 2]
+    variables["RcvData"][0][..., 1:] = 0
+    assert gains(beamzoo.read(save(variables))) == [1, 2]
 
 
 def test_events_pair_transmits_with_acquisitions(save):

@@ -37,12 +37,13 @@ class ChannelData:
 
     @classmethod
     def from_array(cls, rf: Any, acquisition: Acquisition) -> Self:
-        """Wrap a NumPy or torch array of shape [frame, transmit, channel, sample]; leading axes may be absent."""
+        """Wrap a NumPy or torch array [frame, transmit, channel, sample]; leading axes may be absent."""
         samples = _as_four_axes(rf)
         expected = (len(acquisition.transmits), acquisition.channels)
         if samples.shape[1:3] != expected:
             raise InputError(
-                f"rf has shape {tuple(np.shape(rf))}, but [transmit, channel, sample] should start with {expected}."
+                f"rf has shape {tuple(np.shape(rf))}, "
+                f"but [transmit, channel, sample] should start with {expected}."
             )
         return cls(acquisition, len(samples), samples.shape[-1], lambda frame, index: samples[frame, index])
 
@@ -59,7 +60,7 @@ class ChannelData:
 
     @property
     def rf(self) -> Array:
-        """All samples in memory, [transmit, channel, sample], with a leading frame axis for several frames."""
+        """All samples in memory, [transmit, channel, sample], with a leading axis for several frames."""
         transmits = range(len(self.acquisition.transmits))
         rf = np.array(
             [[self.read_record(frame, index) for index in transmits] for frame in range(self.frames)]

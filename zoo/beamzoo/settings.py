@@ -50,11 +50,21 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is larger than the {MAX_YAML_BYTES:,} bytes allowed for a YAML file.")
     try:
         values = YAML(typ="safe", pure=True).load(path)
+        size = _expanded_size(values, {})
     except ReaderError as error:
         raise InputError(f"{path} is not plain text ({error.reason}). Save it as UTF-8.") from None
     except (YAMLError, ValueError, RecursionError) as error:
         cause = str(error).split("To suppress this check")[0].strip()
         raise InputError(f"{path} is not valid YAML: {cause}") from None
+    if size > MAX_YAML_BYTES:
+        raise InputError(f"The aliases in {path} expand to more than {MAX_YAML_BYTES:,} values.")
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold 'key: value' lines.")
     return values
+
+
+def _expanded_size(value: Any, known: dict[int, int]) -> int:
+    if isinstance(value, dict | list) and id(value) not in known:
+        members = value.values() if isinstance(value, dict) else value
+        known[id(value)] = 1 + sum(_expanded_size(member, known) for member in members)
+    return known.get(id(value), 1)

@@ -1,5 +1,8 @@
 """The `beamzoo` command. Each subcommand imports what it needs when it runs, so that help is quick."""
 
+import atexit
+import gc
+
 import click
 
 from beamzoo.cli import catalogue, imaging
@@ -13,6 +16,10 @@ def main() -> None:
 
     Try: beamzoo image sample -m das -o sample.png
     """
+    # Numba and Matplotlib load very many lasting objects. Searching them for garbage, while they load and
+    # again on exit, took a quarter of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 for command in (

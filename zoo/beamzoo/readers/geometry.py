@@ -58,6 +58,11 @@ def surface_point(probe: Probe, x: float) -> tuple[float, float]:
     return x, math.sqrt(max(probe.radius**2 - x**2, 0)) - probe.radius if probe.radius else 0.0
 
 
+def surface_tilt(probe: Probe, x: float) -> float:
+    """The angle of the face's normal at `x`."""
+    return math.atan2(x, surface_point(probe, x)[1] + probe.radius) if probe.radius else 0.0
+
+
 def centre_time(transmit: Transmit, probe: Probe, c: float) -> float:
     """When the wave passes the centre of the array, on the transmit's own clock.
 
@@ -111,7 +116,7 @@ def fit_transmit(
     if origin_x is None or not x[0] <= origin_x <= x[-1]:
         origin_x = float(probe.surface((firing[0] + firing[-1]) / 2)[0])
     origin = surface_point(probe, origin_x)
-    tilt = math.asin(origin_x / probe.radius) if probe.radius else 0.0
+    tilt = surface_tilt(probe, origin_x)
     if firing.size < 3:
         angle, focus = tilt, single_element(probe, firing[0]).focus
     else:
@@ -131,7 +136,7 @@ def _fit_wavefront(x: Array, z: Array, path: Array, wavelength: float, tilt: flo
         along, square = x * math.sin(angle) + z * math.cos(angle), x**2 + z**2
         root = np.sqrt(np.abs(1 - 2 * curvature * along + curvature**2 * square))
         error: Array = ((2 * along - curvature * square) / (1 + root) - path) / wavelength
-        return error - error.mean()
+        return error - float(error.mean())
 
     across, depth = x * math.cos(tilt) - z * math.sin(tilt), x * math.sin(tilt) + z * math.cos(tilt)
     span = float(np.ptp(across))

@@ -12,7 +12,7 @@ from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
 from beamzoo.probes import Probe
 from beamzoo.readers import signals
-from beamzoo.readers.geometry import centre_time, fit_transmit, focal_distance, surface_point
+from beamzoo.readers.geometry import centre_time, fit_transmit, focal_distance, surface_point, surface_tilt
 from beamzoo.readers.parameters import ScanParameters
 from beamzoo.transmit import Transmit
 
@@ -32,7 +32,11 @@ def override(scan: ChannelData, given: ScanParameters) -> ChannelData:
         t0 = stored.t0 - [transmit.origin_time(stored.probe, stored.c) for transmit in stored.transmits]
         t0 += [transmit.origin_time(probe, c) for transmit in transmits]
     elif given.clock == "centre":
-        t0 = one_each(given.t0, len(transmits), "t0") + [centre_time(wave, probe, c) for wave in transmits]
+        at_centre = [
+            centre_time(wave, probe, c) if wave.kind == "plane" else wave.origin_time(probe, c)
+            for wave in transmits
+        ]
+        t0 = one_each(given.t0, len(transmits), "t0") + at_centre
     else:
         t0 = one_each(given.t0, len(transmits), "t0") - first_firings
     scan = replace(scan, acquisition=_mark_phased(replace(acquisition, transmits=transmits)))
@@ -67,31 +71,47 @@ def _transmits(
     def change(field: str, values: Any) -> None:
         transmits[:] = [replace(old, **{field: value}) for old, value in zip(transmits, values, strict=True)]
 
+    probe = new.probe
     if given.origins:
-        change(
-            "origin",
-            [surface_point(new.probe, x) for x in one_each(given.origins, count, "origins").tolist()],
-        )
+        origins = one_each(given.origins, count, "origins").tolist()
+        turns = [
+            surface_tilt(probe, x) - surface_tilt(probe, old.origin[0])
+            for x, old in zip(origins, transmits, strict=True)
+        ]
+        change("angle", [old.angle + turn for old, turn in zip(transmits, turns, strict=True)])
+        change("origin", [surface_point(probe, x) for x in origins])
+    if given.aperture:
+        windows = [_window(probe, transmit, given.aperture) for transmit in transmits]
+        change("apodization", [np.isin(np.arange(probe.elements), window) * 1.0 for window in windows])
     if given.delays:
         for index, delays in enumerate(one_each(given.delays, count, "delays")):
             origin_x = transmits[index].origin[0] if given.origins else None
-            fitted, first_firings[index] = fit_transmit(new.probe, delays, new.c, new.fc, origin_x=origin_x)
+            fitted, first_firings[index] = fit_transmit(probe, delays, new.c, new.fc, origin_x=origin_x)
             transmits[index] = replace(fitted, receive=transmits[index].receive)
     elif new.c != stored.c and not new.delayed:
-        transmits = [_refracted(transmit, new.c / stored.c, new.probe) for transmit in transmits]
+        transmits = [_refracted(transmit, new.c / stored.c, probe) for transmit in transmits]
     if given.angles:
         shared = given.origins is not None
         change("angle", one_each(given.angles, count, "angles", shared).tolist())
     if given.focus:
         change("focus", one_each(given.focus, count, "focus").tolist())
-    if given.receive:
+    if given.receive == "centred":
+        change("receive", [_window(probe, transmit, stored.channels) for transmit in transmits])
+    elif given.receive:
         change("receive", one_each(given.receive, count, "receive"))
     return tuple(transmits), first_firings
 
 
+def _window(probe: Probe, transmit: Transmit, count: int) -> Array:
+    """The `count` elements around a transmit's origin, with -1 beyond the ends of the array."""
+    middle = np.interp(transmit.origin[0], probe.x, np.arange(probe.elements))
+    elements = math.floor(middle - (count - 1) / 2 + 0.501) + np.arange(count)
+    return np.where((elements >= 0) & (elements < probe.elements), elements, -1)
+
+
 def _refracted(transmit: Transmit, ratio: float, probe: Probe) -> Transmit:
     """The wave that the same firing times send when sound is `ratio` times as fast as the scanner assumed."""
-    tilt = math.asin(transmit.origin[0] / probe.radius) if probe.radius else 0.0
+    tilt = surface_tilt(probe, transmit.origin[0])
     before = transmit.angle - tilt
     after = math.asin(max(-1.0, min(ratio * math.sin(before), 1.0)))
     if transmit.kind == "plane" and not probe.radius:

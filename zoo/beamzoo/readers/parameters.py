@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from beamzoo import quantities
 from beamzoo.errors import InputError, MissingParametersError, unknown_name
-from beamzoo.probes import Probe
+from beamzoo.probes import MAX_ELEMENTS, Probe
 from beamzoo.quantities import Angle, Bandwidth, ElementSize, Frequency, Length, Position, SoundSpeed, Time
 from beamzoo.readers.stored import AXES
 from beamzoo.settings import Settings
@@ -41,7 +41,13 @@ def _as_angles(values: Any) -> list[Any]:
     return angles
 
 
+def _as_word(text: Any) -> str:
+    return str(text).strip().lower().replace("centered", "centred").replace("center", "centre")
+
+
 def _as_rows(values: Any) -> Any:
+    if isinstance(values, str):
+        return _as_word(values)
     return np.atleast_2d(np.asarray(values, float)).tolist()
 
 
@@ -65,6 +71,7 @@ def _frequency_or_zero(value: Any) -> float:
     return 0.0 if value in (0, "0") else quantities.frequency(value)
 
 
+_Element = Annotated[int, Field(ge=-1, lt=MAX_ELEMENTS)]
 _Many = BeforeValidator(_as_list)
 _AnyFloat = Annotated[float, Field(allow_inf_nan=True)]
 
@@ -89,8 +96,8 @@ class ScanParameters(Settings):
     t0: Annotated[list[Time], _Many] | None = Field(
         None, description="time of the first sample, after the first element fires"
     )
-    clock: Literal["firing", "centre"] = Field(
-        "firing", description="'centre' if t0 counts from when the wave passes the centre of the array"
+    clock: Annotated[Literal["firing", "centre"], BeforeValidator(_as_word)] = Field(
+        "firing", description="'centre' if t0 counts from when the wave leaves the centre of its aperture"
     )
     pulse_delay: Time | None = Field(None, description="time from the start of the pulse to its peak")
     angles: Annotated[list[Angle], BeforeValidator(_as_angles)] | None = Field(
@@ -102,11 +109,14 @@ class ScanParameters(Settings):
     origins: Annotated[list[Position], _Many] | None = Field(
         None, description="x at which each transmit's axis leaves the array"
     )
+    aperture: int | None = Field(
+        None, ge=1, le=MAX_ELEMENTS, description="how many elements fire, around each origin"
+    )
     delays: Annotated[list[list[_AnyFloat]], BeforeValidator(_as_rows)] | None = Field(
         None, description="firing times [transmit, element], NaN where silent"
     )
-    receive: Annotated[list[list[Annotated[int, Field(ge=-1)]]], BeforeValidator(_as_rows)] | None = Field(
-        None, description="the element behind each [transmit, channel], from 0"
+    receive: Annotated[list[list[_Element]] | Literal["centred"], BeforeValidator(_as_rows)] | None = Field(
+        None, description="the element behind each [transmit, channel], from 0; or 'centred' on each origin"
     )
     delayed: bool | None = Field(None, description="whether the receive delays are already applied")
     buffer: int | None = Field(None, ge=1, description="Verasonics: the receive buffer, from 1")

@@ -63,19 +63,25 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
     stored = _gather(root, variable.strip("/").split("/")) if variable else None
     _require_parameters(root, given, stored)
     assert stored is not None
-    records = Records(stored, given.axes or ())
+    axes = given.axes or []
+    records = Records(stored, axes)
     if given.demodulation_frequency is None and np.iscomplexobj(records.read(0, 0)):
         raise ask_for("demodulation_frequency", hint="It is 0 for an analytic signal, and usually fc for IQ.")
-    elements = int(np.max(given.receive)) + 1 if given.receive else records.channels
-    probe = given.probe or make_probe(len(given.delays[0]) if given.delays else elements, given.pitch or 0)
-    if probe.elements != elements and not given.receive:
+    probe = given.probe or make_probe(
+        len(given.delays[0]) if given.delays else records.channels, given.pitch or 0
+    )
+    if given.receive and not (given.probe or given.delays):
+        raise ask_for(
+            "probe", hint="With `receive`, the number of channels need not be that of the elements."
+        )
+    if probe.elements < records.channels or (probe.elements > records.channels and not given.receive):
         raise InputError(
-            f"The probe has {probe.elements} elements, but with axes {', '.join(given.axes)} the array of "
-            f"shape {stored.shape} has {elements}. If only some elements listened, give `receive`."
+            f"The probe has {probe.elements} elements, but with axes {', '.join(axes)} the array of shape "
+            f"{stored.shape} has {records.channels}. If only some elements listened, give `receive`."
         )
     # Unsteered waves stand in until the given geometry replaces them, on the clock of the given t0.
     transmits = (
-        Transmit(receive=np.array(given.receive[0], int) if given.receive else None),
+        Transmit(receive=np.arange(records.channels) if given.receive else None),
     ) * records.transmits
     t0 = one_each(given.t0, records.transmits, "t0")
     acquisition = Acquisition(probe, transmits, t0=t0, **given.model_dump(include={"fs", "fc", "c"}))
@@ -96,6 +102,8 @@ def _require_parameters(root: Node, given: ScanParameters, stored: Stored | None
         missing.append("pitch")
     if not (given.angles or given.delays or given.origins):
         missing.append("angles")
+    if given.origins and not (given.aperture or given.delays):
+        missing.append("aperture")
     if not (given.focus or given.delays):
         # Angles alone mean plane waves, unless something speaks against it.
         clues = [name for name in root.names if re.search("focus|focal|delay", name, re.IGNORECASE)]

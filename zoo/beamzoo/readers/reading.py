@@ -1,14 +1,11 @@
 """Recognising a file's format, and gathering its parameters from the file, a description and keywords."""
 
 import os
-import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
@@ -24,11 +21,8 @@ SAMPLE = Path(__file__).with_name("sample.npz")
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _FORMATS = (verasonics, picmus, uff, zea, cubdl)
-# What the container libraries, and sums on their output, raise when bytes or fields are not as declared.
-_SIGNS_OF_DAMAGE = (
-    OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, RuntimeError,
-    BadZipFile, struct.error, zlib.error,
-)  # fmt: skip
+# A given parameter sets aside what the file says of the same thing in other terms.
+_SUPERSEDES = {"angles": {"delays"}, "delays": {"angles", "focus"}, "probe": {"pitch", "radius"}}
 
 
 def read(
@@ -73,8 +67,8 @@ def _read_tree(root: Node, values: dict[str, Any]) -> ChannelData:
         given = ScanParameters.parse(values, "parameters")
         return override(reader.read(root, given), given)
     stated = must.stated_parameters(root) or plain.stated_parameters(root, set(values))
-    if values.keys() & {"angles", "delays"}:
-        stated = {key: value for key, value in stated.items() if key not in ("angles", "delays")}
+    for key in values.keys() & _SUPERSEDES:
+        stated = {name: value for name, value in stated.items() if name not in _SUPERSEDES[key]}
     return plain.read(root, ScanParameters.parse(stated | values, "parameters"))
 
 
@@ -88,7 +82,9 @@ def _blaming(path: Path) -> Iterator[None]:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    except _SIGNS_OF_DAMAGE as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # On damaged bytes, SciPy and h5py raise almost any kind.
         raise InputError(
             f"{path} is truncated, damaged or not laid out as its format says: {error}"
         ) from error

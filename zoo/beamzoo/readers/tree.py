@@ -1,7 +1,7 @@
 """The variables of a file as one kind of tree, whichever container holds them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ MAX_PARAMETER_VALUES = 2**25
 MAX_DEPTH = 8
 
 
-class Members(Mapping[str, Any]):
+class Members:
     """A group whose members are loaded when first used."""
 
     def __init__(self, names: Any, load: Callable[[str], Any], kind: str = "") -> None:
@@ -23,15 +23,15 @@ class Members(Mapping[str, Any]):
         self.kind = kind
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._names and name not in self._loaded:
+        if name not in self._loaded:
             self._loaded[name] = self._load(name)
         return self._loaded[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Node:
             if isinstance(value, list) and name.isdecimal() and 1 <= int(name) <= len(value):
                 value = value[int(name) - 1]
             else:
-                value = value.get(name) if isinstance(value, Members) else None
+                value = value[name] if isinstance(value, Members) and name in value else None
         return None if value is None else Node(value, f"{self.path}/{path}".strip("/"))
 
     def __contains__(self, path: str) -> bool:

@@ -60,11 +60,15 @@ class ReceiveBuffer:
         self._length = max(span.stop - span.start for span in self._rows)
         check_record_size(self._columns, self._length)
         self.samples = self._length // 2 if self.is_iq else self._length
+        self._stored_frames, self._oldest = stored_frames, _oldest_frame(root, number, stored_frames)
+        if (
+            self._oldest and not self._raw(self._oldest, 0).any()
+        ):  # The scan stopped before the ring was full.
+            self._stored_frames, self._oldest = self._oldest, 0
         self._repeats = len(receives) // period
-        self.frames = stored_frames * self._repeats
+        self.frames = self._stored_frames * self._repeats
         if self.frames > MAX_FRAMES:
             raise InputError(f"{data.path} holds {self.frames:,} frames; the limit is {MAX_FRAMES:,}.")
-        self._stored_frames, self._oldest = stored_frames, _oldest_frame(root, number, stored_frames)
 
         maps = [_listening_maps(root["Trans"], receive) for receive in receives[:period]]
         self.channel_map = channel_map or self._best_map(maps[period // 2], period // 2)
