@@ -6,257 +6,288 @@ scatterer is made once, and then serves every transmit, on the way out and on th
 
 from typing import NamedTuple
 
-import numpy as np
-
-from beamfactory.simulation.element_kernels import Paths, kernel
-from beamfactory.simulation.lanes import (
+from beamfactory.simulation.element_kernels import Paths
+from beamfactory.simulation.proxies import CLUSTER, GROUP, Proxies
+from beamfactory.simulation.vectors import (
     BLOCK,
-    LANES,
-    WIDE,
-    add_over_block,
-    aligned_zeros,
-    cos_sin,
-    load,
-    load_wide,
-    spread,
-    store,
+    add_product,
+    add_scaled,
+    hot,
+    registers,
+    scaled,
+    turn,
+    zero,
 )
 from beamzoo.arrays import Array
+from beamzoo.focusing.lanes import (
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    fill,
+    load,
+    load_pair,
+    store,
+    store_pair,
+    times,
+)
 
-CHUNK = 24  # elements whose responses to one block fit the first-level cache
+CHUNK = 32  # elements whose responses to one block fit the first-level cache
 
 
 class Response(NamedTuple):
-    """An array's one-way response: `paths`, and for each scatterer a blend of rows of `table`."""
+    """An array's one-way response: `paths`, and for each scatterer a blend of rows of table[band, row, bearing].
+
+    `blend` [bearing] and `spectra` [scatterer in block, element] are working space.
+    """
 
     paths: Paths
     table: Array
     rows: Array
     row_weights: Array
+    blend: Array
+    spectra: Array
 
 
 class Drive(NamedTuple):
-    """Delays and weights [transmit, element], each transmit's run of live elements, and the pulse's spectrum."""
+    """Delays and weights [transmit, element], each transmit's run of live elements, and the pulse's spectrum.
+
+    `spectra` [transmit, element] and `field` [transmit, scatterer in block] are working space.
+    """
 
     delays: Array
     weights: Array
     live: Array
     frequencies: Array
-    spectrum: Array
+    pulse: Array
+    spectra: Array
+    field: Array
 
 
-@kernel
-def _drive_spectra(drive: Drive, band: int, out: Array) -> None:
-    frequency = load(drive.frequencies, (band, 0))
-    real, imaginary = load(drive.spectrum, (0, band, 0)), load(drive.spectrum, (1, band, 0))
-    for t in range(len(out)):
+def complex_vectors(*shape: int) -> Array:
+    return aligned_zeros(*shape, 2)
+
+
+@hot
+def _drive_spectra(drive: Drive, band: int) -> None:
+    frequency, pulse = load(drive.frequencies, (band,)), load_pair(drive.pulse, (band,))
+    for t in range(len(drive.delays)):
         for e in range(drive.live[t, 0], drive.live[t, 1]):
-            cosine, sine = cos_sin(frequency * drive.delays[t, e])
-            store(out, (t, e, 0, 0), (real * cosine + imaginary * sine) * drive.weights[t, e])
-            store(out, (t, e, 1, 0), (imaginary * cosine - real * sine) * drive.weights[t, e])
+            value = times(pulse, turn(frequency, -drive.delays[t, e]))
+            store_pair(drive.spectra, (t, e), scaled(value, drive.weights[t, e]))
 
 
-@kernel
-def _element_spectra(
-    response: Response, frequencies: Array, band: int, first: int, blend: Array, out: Array
-) -> None:
-    """Fill out[element, real or imaginary, wide] for the block that starts at scatterer `first`."""
-    (delay, bearing, lower_gain, upper_gain), table, rows, row_weights = response
-    frequency = load(frequencies, (band, 0))
+@hot
+def _element_spectra(response: Response, frequencies: Array, band: int, first: int) -> None:
+    """Fill `response.spectra` for the block that starts at scatterer `first`."""
+    (delay, bearing, lower_gain, upper_gain), table, rows, row_weights, blend, spectra = response
+    backwards = 0 - load(frequencies, (band,))
     for s in range(BLOCK):
         n = first + s
-        a, b, c, d = rows[n, 0], rows[n, 1], rows[n, 2], rows[n, 3]
-        wa, wb, wc, wd = row_weights[n, 0], row_weights[n, 1], row_weights[n, 2], row_weights[n, 3]
-        for j in range(table.shape[2]):
-            for part in range(2):
-                value = load(table, (band, a, j, part, 0)) * wa + load(table, (band, b, j, part, 0)) * wb
-                value = (
-                    value + load(table, (band, c, j, part, 0)) * wc + load(table, (band, d, j, part, 0)) * wd
+        for k in range(0, len(rows), 2):
+            a, b, weight_a, weight_b = rows[k, n], rows[k + 1, n], row_weights[k, n], row_weights[k + 1, n]
+            for j in range(len(blend)):
+                value = add_scaled(
+                    load_pair(blend, (j,)) if k else zero(), load_pair(table, (band, a, j)), weight_a
                 )
-                store(blend, (j, part, 0), value)
-        for e in range(len(out)):
-            j, lower, upper = bearing[n, e], lower_gain[n, e], upper_gain[n, e]
-            real = load(blend, (j, 0, 0)) * lower + load(blend, (j + 1, 0, 0)) * upper
-            imaginary = load(blend, (j, 1, 0)) * lower + load(blend, (j + 1, 1, 0)) * upper
-            cosine, sine = cos_sin(frequency * delay[n, e])
-            store(out, (e, 0, s * LANES), real * cosine + imaginary * sine)
-            store(out, (e, 1, s * LANES), imaginary * cosine - real * sine)
+                store_pair(blend, (j,), add_scaled(value, load_pair(table, (band, b, j)), weight_b))
+        for e in range(delay.shape[1]):
+            j = bearing[n, e]
+            lower = scaled(load_pair(blend, (j,)), lower_gain[n, e])
+            value = add_scaled(lower, load_pair(blend, (j + 1,)), upper_gain[n, e])
+            store_pair(spectra, (s, e), times(value, turn(backwards, delay[n, e])))
 
 
-@kernel
-def _illuminate(elements: Array, driven: Array, live: Array, field: Array) -> None:
-    """field[transmit] = sum over elements of response times drive."""
-    for start in range(0, len(elements), CHUNK):
+@hot
+def _illuminate(spectra: Array, driven: Array, live: Array, field: Array) -> None:
+    """field[transmit, scatterer] = sum over elements of response times drive."""
+    totals = registers()
+    for start in range(0, driven.shape[1], CHUNK):
         for t in range(len(driven)):
-            real, imaginary = load_wide(field, (t, 0, 0)), load_wide(field, (t, 1, 0))
-            if start == 0:
-                real, imaginary = real * 0, imaginary * 0
+            for s in range(BLOCK):
+                store_pair(totals, (s,), load_pair(field, (t, s)) if start else zero())
             for e in range(max(start, live[t, 0]), min(start + CHUNK, live[t, 1])):
-                a, b = load_wide(elements, (e, 0, 0)), load_wide(elements, (e, 1, 0))
-                c, d = load(driven, (t, e, 0, 0)), load(driven, (t, e, 1, 0))
-                real, imaginary = real + a * c - b * d, imaginary + a * d + b * c
-            store(field, (t, 0, 0), real)
-            store(field, (t, 1, 0), imaginary)
+                drive = load_pair(driven, (t, e))
+                for s in range(BLOCK):
+                    store_pair(
+                        totals, (s,), add_product(load_pair(totals, (s,)), load_pair(spectra, (s, e)), drive)
+                    )
+            for s in range(BLOCK):
+                store_pair(field, (t, s), load_pair(totals, (s,)))
 
 
-@kernel
+@hot
 def _gather_echoes(
-    elements: Array, field: Array, amplitudes: Array, first: int, live: Array, sums: Array
+    spectra: Array, field: Array, amplitudes: Array, first: int, live: Array, sums: Array
 ) -> None:
     """sums[transmit, element] += sum over the block of amplitude times field times response."""
-    for t in range(len(field)):
-        for s in range(BLOCK):
-            for part in range(2):
-                store(field, (t, part, s * LANES), load(field, (t, part, s * LANES)) * amplitudes[first + s])
-    for start in range(0, len(elements), CHUNK):
+    sources = registers()
+    for start in range(0, sums.shape[1], CHUNK):
         for t in range(len(field)):
-            c, d = load_wide(field, (t, 0, 0)), load_wide(field, (t, 1, 0))
+            for s in range(BLOCK):
+                store_pair(sources, (s,), scaled(load_pair(field, (t, s)), amplitudes[first + s]))
             for e in range(max(start, live[t, 0]), min(start + CHUNK, live[t, 1])):
-                a, b = load_wide(elements, (e, 0, 0)), load_wide(elements, (e, 1, 0))
-                real, imaginary = load(sums, (t, e, 0, 0)), load(sums, (t, e, 1, 0))
-                store(sums, (t, e, 0, 0), add_over_block(real, a, c) - add_over_block(real * 0, b, d))
-                store(sums, (t, e, 1, 0), add_over_block(add_over_block(imaginary, a, d), b, c))
+                # Two sums halve the chain of dependent additions.
+                even, odd = load_pair(sums, (t, e)), zero()
+                for s in range(0, BLOCK, 2):
+                    even = add_product(even, load_pair(spectra, (s, e)), load_pair(sources, (s,)))
+                    odd = add_product(odd, load_pair(spectra, (s + 1, e)), load_pair(sources, (s + 1,)))
+                store_pair(sums, (t, e), (even[0] + odd[0], even[1] + odd[1]))
 
 
-@kernel
-def _workspace(response: Response) -> tuple[Array, Array]:
-    blend = aligned_zeros((response.table.shape[2], 2, LANES))
-    # The spare lanes keep successive elements from falling on the same cache sets.
-    return blend, aligned_zeros((response.paths.delay.shape[1], 2, WIDE + LANES))
+@hot
+def _centre_spectra(proxies: Proxies, cluster: int, frequencies: Array, band: int) -> None:
+    backwards: Lanes = 0 - load(frequencies, (band,))
+    for e in range(proxies.delay.shape[1]):
+        value = scaled(turn(backwards, proxies.delay[cluster, e]), proxies.gain[cluster, e])
+        store_pair(proxies.centre, (e,), value)
 
 
-@kernel
-def field_spectra(send: Response, drive: Drive) -> Array:
-    """The spectrum [scatterer, transmit, frequency] of the wave that reaches each scatterer."""
-    count, transmits, bands = len(send.rows), len(drive.delays), len(drive.frequencies)
-    out = np.empty((count, transmits, bands * LANES), np.complex64)
-    blend, elements = _workspace(send)
-    driven, field = aligned_zeros((transmits, len(elements), 2, LANES)), aligned_zeros((transmits, 2, WIDE))
-    for band in range(bands):
-        _drive_spectra(drive, band, driven)
-        for first in range(0, count, BLOCK):
-            _element_spectra(send, drive.frequencies, band, first, blend, elements)
-            _illuminate(elements, driven, drive.live, field)
-            for t in range(transmits):
-                for i in range(WIDE):
-                    value = complex(field[t, 0, i], field[t, 1, i])
-                    out[first + i // LANES, t, band * LANES + i % LANES] = value
-    return out
+@hot
+def _drive_proxies(proxies: Proxies, cluster: int, drive: Drive) -> None:
+    """The drive on the proxies that lights the cluster as the real elements do."""
+    totals = registers()
+    for t in range(len(drive.spectra)):
+        first, last = drive.live[t, 0], drive.live[t, 1]
+        for e in range(first, last):
+            store_pair(
+                proxies.scratch,
+                (e,),
+                times(load_pair(drive.spectra, (t, e)), load_pair(proxies.centre, (e,))),
+            )
+        for m in range(0, proxies.driven.shape[1], GROUP):
+            for i in range(GROUP):
+                store_pair(totals, (i,), zero())
+            for e in range(first, last):
+                value = load_pair(proxies.scratch, (e,))
+                for i in range(GROUP):
+                    weight = proxies.weights[cluster, e, m + i]
+                    store_pair(totals, (i,), add_scaled(load_pair(totals, (i,)), value, weight))
+            for i in range(GROUP):
+                store_pair(proxies.driven, (t, m + i), load_pair(totals, (i,)))
 
 
-@kernel
+@hot
+def _release_proxies(proxies: Proxies, cluster: int, live: Array, sums: Array) -> None:
+    """Move the cluster's echoes from the proxies to the real elements."""
+    totals = registers()
+    for t in range(len(sums)):
+        for first in range(live[t, 0] // GROUP * GROUP, live[t, 1], GROUP):
+            for i in range(GROUP):
+                store_pair(totals, (i,), zero())
+            for m in range(proxies.sums.shape[1]):
+                value = load_pair(proxies.sums, (t, m))
+                for i in range(GROUP):
+                    weight = proxies.weights[cluster, first + i, m]
+                    store_pair(totals, (i,), add_scaled(load_pair(totals, (i,)), value, weight))
+            for i in range(GROUP):
+                at = (t, first + i)
+                centre = load_pair(proxies.centre, (first + i,))
+                store_pair(sums, at, add_product(load_pair(sums, at), load_pair(totals, (i,)), centre))
+        for m in range(proxies.sums.shape[1]):
+            store_pair(proxies.sums, (t, m), zero())
+
+
+@hot
 def echo_spectra(
     send: Response,
+    send_proxies: Proxies,
     listen: Response,
-    same: bool,
+    listen_proxies: Proxies,
     drive: Drive,
     amplitudes: Array,
-    receivers: Array,
     live: Array,
-) -> Array:
-    """The spectrum [transmit, channel, frequency] of all echoes. `same` says that one array does both jobs."""
-    (transmits, channels), bands = receivers.shape, len(drive.frequencies)
-    out = np.zeros((transmits, channels, bands * LANES), np.complex64)
-    send_blend, senders = _workspace(send)
-    listen_blend, listeners = (send_blend, senders) if same else _workspace(listen)
-    driven, field = aligned_zeros((transmits, len(senders), 2, LANES)), aligned_zeros((transmits, 2, WIDE))
-    sums = aligned_zeros((transmits, len(listeners), 2, LANES))
-    for band in range(bands):
-        _drive_spectra(drive, band, driven)
-        sums.fill(0)
-        for first in range(0, len(amplitudes), BLOCK):
-            _element_spectra(send, drive.frequencies, band, first, send_blend, senders)
-            _illuminate(senders, driven, drive.live, field)
-            if not same:
-                _element_spectra(listen, drive.frequencies, band, first, listen_blend, listeners)
-            _gather_echoes(listeners, field, amplitudes, first, live, sums)
-        for t in range(transmits):
-            for channel in range(channels):
-                e = receivers[t, channel]
-                for lane in range(LANES if e >= 0 else 0):
-                    out[t, channel, band * LANES + lane] = complex(sums[t, e, 0, lane], sums[t, e, 1, lane])
-    return out
+    out: Array,
+) -> None:
+    """Add all echoes to out[band, transmit, element], on the `live` run of each transmit's elements.
 
-
-@kernel
-def _fourier_terms(times: Array, frequencies: Array, out: Array) -> None:
-    for t in range(times.shape[0]):
-        for channel in range(times.shape[1]):
-            for group in range(times.shape[2] // LANES):
-                for lane in range(LANES):
-                    cosine, sine = cos_sin(load(times, (t, channel, group * LANES)) * frequencies[lane])
-                    store(out, (channel, t, group, lane, 0, 0), cosine)
-                    store(out, (channel, t, group, lane, 1, 0), sine)
-
-
-@kernel
-def sample_echoes(response: Response, drive: Drive, receivers: Array, times: Array) -> Array:
-    """Each scatterer's echo at times[transmit, channel, k], summed over transmits.
-
-    The result is [block, channel, group of times, wide].
+    The element axis must have room for a whole number of groups.
     """
-    transmits, channels, groups = len(times), len(receivers), times.shape[2] // LANES
-    out = aligned_zeros((len(response.rows) // BLOCK, channels, groups, WIDE))
-    blend, elements = _workspace(response)
-    driven, field = aligned_zeros((transmits, len(elements), 2, LANES)), aligned_zeros((transmits, 2, WIDE))
-    terms, echo = (
-        aligned_zeros((channels, transmits, groups, LANES, 2, LANES)),
-        aligned_zeros((transmits, 2, WIDE)),
+    same = send.spectra.ctypes.data == listen.spectra.ctypes.data
+    by_proxy, to_proxy = len(send_proxies.delay) > 0, len(listen_proxies.delay) > 0
+    driven, driven_live = (
+        (send_proxies.driven, send_proxies.live) if by_proxy else (drive.spectra, drive.live)
     )
+    for band in range(len(out)):
+        _drive_spectra(drive, band)
+        sums, sums_live = (listen_proxies.sums, listen_proxies.live) if to_proxy else (out[band], live)
+        for start in range(0, len(amplitudes), CLUSTER):
+            cluster = start // CLUSTER
+            if by_proxy:
+                _centre_spectra(send_proxies, cluster, drive.frequencies, band)
+                _drive_proxies(send_proxies, cluster, drive)
+            for first in range(start, min(start + CLUSTER, len(amplitudes)), BLOCK):
+                _element_spectra(send, drive.frequencies, band, first)
+                _illuminate(send.spectra, driven, driven_live, drive.field)
+                if not same:
+                    _element_spectra(listen, drive.frequencies, band, first)
+                _gather_echoes(listen.spectra, drive.field, amplitudes, first, sums_live, sums)
+            if to_proxy:
+                if not same:
+                    _centre_spectra(listen_proxies, cluster, drive.frequencies, band)
+                _release_proxies(listen_proxies, cluster, live, out[band])
+
+
+@hot
+def field_spectra(send: Response, drive: Drive, out: Array) -> None:
+    """Fill out[scatterer, transmit, frequency] with the spectrum of the wave that reaches each scatterer."""
+    field = drive.field
     for band in range(len(drive.frequencies)):
-        _drive_spectra(drive, band, driven)
-        _fourier_terms(times, drive.frequencies[band], terms)
-        for block in range(len(out)):
-            _element_spectra(response, drive.frequencies, band, block * BLOCK, blend, elements)
-            _illuminate(elements, driven, drive.live, field)
+        _drive_spectra(drive, band)
+        for first in range(0, len(out), BLOCK):
+            _element_spectra(send, drive.frequencies, band, first)
+            _illuminate(send.spectra, drive.spectra, drive.live, field)
+            for s in range(BLOCK):
+                for t in range(len(field)):
+                    for lane in range(WIDTH):
+                        out[first + s, t, band * WIDTH + lane] = complex(
+                            field[t, s, 0, lane], field[t, s, 1, lane]
+                        )
+
+
+@hot
+def sample_echoes(
+    response: Response, drive: Drive, receivers: Array, when: Array, terms: Array, echo: Array, out: Array
+) -> None:
+    """Add each scatterer's echo at when[channel, group, transmit, lane] to out[scatterer, channel, group, lane].
+
+    Here a lane is a time. `terms` [channel, group, transmit, frequency] and `echo` [transmit, scatterer in
+    block] are working space.
+    """
+    channels, groups, transmits = when.shape[:3]
+    totals = registers()
+    for band in range(len(drive.frequencies)):
+        _drive_spectra(drive, band)
+        _fourier_terms(when, drive.frequencies[band], terms)
+        for first in range(0, len(out), BLOCK):
+            _element_spectra(response, drive.frequencies, band, first)
+            _illuminate(response.spectra, drive.spectra, drive.live, drive.field)
             for channel in range(channels):
                 e = receivers[channel]
                 if e < 0:
                     continue
-                a, b = load_wide(elements, (e, 0, 0)), load_wide(elements, (e, 1, 0))
                 for t in range(transmits):
-                    c, d = load_wide(field, (t, 0, 0)), load_wide(field, (t, 1, 0))
-                    store(echo, (t, 0, 0), a * c - b * d)
-                    store(echo, (t, 1, 0), a * d + b * c)
+                    for s in range(BLOCK):
+                        value = times(load_pair(drive.field, (t, s)), load_pair(response.spectra, (s, e)))
+                        store_pair(echo, (t, s), value)
                 for group in range(groups):
-                    total = load_wide(out, (block, channel, group, 0))
+                    for s in range(BLOCK):
+                        store_pair(totals, (s,), (load(out, (first + s, channel, group)), fill(0)))
                     for t in range(transmits):
-                        for lane in range(LANES):
-                            total = total + spread(echo, (t, 0, lane)) * load(
-                                terms, (channel, t, group, lane, 0, 0)
-                            )
-                            total = total - spread(echo, (t, 1, lane)) * load(
-                                terms, (channel, t, group, lane, 1, 0)
-                            )
-                    store(out, (block, channel, group, 0), total)
-    return out
+                        for lane in range(WIDTH):
+                            cosine, sine = load_pair(terms, (channel, group, t, lane))
+                            for s in range(BLOCK):
+                                a, b = load_pair(totals, (s,))
+                                a, b = a + cosine * echo[t, s, 0, lane], b + sine * echo[t, s, 1, lane]
+                                store_pair(totals, (s,), (a, b))
+                    for s in range(BLOCK):
+                        store(out, (first + s, channel, group), load(totals, (s, 0)) - load(totals, (s, 1)))
 
 
-@kernel
-def fold_spectra(spectra: Array, first_bin: int, period: int) -> Array:
-    """The real FFT of the sampled signals [signal, bin]; what lies past Nyquist aliases, as it does in a scanner."""
-    out = np.zeros((len(spectra), period // 2 + 1), np.complex64)
-    for signal in range(len(spectra)):
-        k = first_bin % period
-        for value in spectra[signal]:
-            if 2 * k <= period:
-                out[signal, k] += value
-            if 2 * k >= period or k == 0:
-                out[signal, period - k if k else 0] += value.conjugate()
-            k = k + 1 if k + 1 < period else 0
-    return out
-
-
-@kernel
-def add_windows(windows: Array, starts: Array, rf: Array) -> None:
-    """Add to rf[signal, sample] one period of each periodic window, from its own first sample on."""
-    period = windows.shape[1]
-    for signal in range(len(rf)):
-        begin, end = max(starts[signal], 0), min(starts[signal] + period, rf.shape[1])
-        while begin < end:
-            phase = begin % period
-            length = min(end - begin, period - phase)
-            target, source = rf[signal, begin : begin + length], windows[signal, phase : phase + length]
-            for k in range(length):
-                target[k] += source[k]
-            begin += length
+@hot
+def _fourier_terms(when: Array, frequencies: Array, terms: Array) -> None:
+    for channel in range(when.shape[0]):
+        for group in range(when.shape[1]):
+            for t in range(when.shape[2]):
+                for lane in range(WIDTH):
+                    value = turn(load(when, (channel, group, t)), frequencies[lane])
+                    store_pair(terms, (channel, group, t, lane), value)

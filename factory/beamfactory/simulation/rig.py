@@ -1,36 +1,38 @@
 """The simulator's core: two apertures, a pulse and a sequence of firings, worked tile by tile."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import fft
 
 from beamfactory.simulation import echo_kernels
-from beamfactory.simulation.aperture import Aperture, View
-from beamfactory.simulation.echo_kernels import Drive
-from beamfactory.simulation.lanes import BLOCK, LANES
+from beamfactory.simulation.aperture import Aperture
+from beamfactory.simulation.echo_kernels import Drive, complex_vectors
 from beamfactory.simulation.medium import Propagation
+from beamfactory.simulation.proxies import CLUSTER, GROUP, cluster_order
 from beamfactory.simulation.scatterers import Scatterers
-from beamfactory.simulation.tiles import map_tiles, split_into_tiles, whole_blocks
+from beamfactory.simulation.tiles import map_tiles, padded, split_into_tiles
+from beamfactory.simulation.vectors import BLOCK
+from beamfactory.simulation.view import View
 from beamfactory.simulation.waveform import Waveform, energetic_range
+from beamfactory.simulation.windows import Windows, to_windows
 from beamzoo.arrays import Array
 from beamzoo.errors import InputError
+from beamzoo.focusing.lanes import WIDTH, aligned_zeros
+from beamzoo.focusing.threads import run_all
 
-TILE_SIZE = 1024
+TILE_SIZE = 2048
+SEPARATE_TILE_SIZE = 1024
+
+Band = tuple[float, float]
 
 
 def live_runs(live: Array) -> Array:
     """For each row of a mask, its first true column and the one after its last."""
     return np.stack([live.argmax(axis=1), live.shape[1] - live[:, ::-1].argmax(axis=1)], axis=1)
-
-
-def bands_of(first_bin: int, bins: int, period: float) -> Array:
-    # A response's limit at 0 Hz is taken from just above it.
-    return np.maximum(first_bin + np.arange(bins), 1e-3).reshape(-1, LANES) / period
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,99 +48,130 @@ class Rig:
     propagation: Propagation
     tolerance: float
 
-    def echo_windows(
-        self, scatterers: Scatterers, fs: float, summed: bool = False
-    ) -> Iterator[tuple[Array, Array]]:
-        """For each tile, periodic windows [signal, sample] and their first samples, for `add_windows`.
-
-        The signals are every transmit's channels or, if `summed`, their sums. Sample k lies at k / fs.
-        """
-        heard = np.zeros((len(self.receivers), len(self.listen.along) + 1), bool)
+    def echo_windows(self, scatterers: Scatterers, fs: float, summed: bool = False) -> Iterator[Windows]:
+        """Each tile's echoes on every transmit's channels or, if `summed`, their sum. Sample k lies at k / fs."""
+        transmits, elements = len(self.receivers), len(self.listen.along)
+        heard = np.zeros((transmits, elements + 1), bool)
         np.put_along_axis(heard, self.receivers, True, axis=1)
         live, recorded = live_runs(heard[:, :-1]), self.receivers >= 0
+        outputs = np.ascontiguousarray(np.expand_dims(self.receivers, 1 if summed else 2))
         audible = np.flatnonzero(scatterers.amplitudes)
+        positions = scatterers.positions if len(audible) == len(scatterers) else scatterers.positions[audible]
 
-        def work(members: Array) -> tuple[Array, Array]:
-            chosen = audible[whole_blocks(members)]
-            amplitudes = scatterers.amplitudes[chosen].astype(np.float32)
+        def work(members: Array) -> Windows:
+            ordered = members[cluster_order(*self.send.to_face(positions[members]))]
+            chosen = padded(ordered, CLUSTER if len(members) > 4 * CLUSTER else BLOCK)
+            amplitudes = scatterers.amplitudes[audible[chosen]].astype(np.float32)
             amplitudes[len(members) :] = 0
-            send, listen, band = self._views(scatterers.positions[chosen])
+            send, listen, band = self._views(positions[chosen], transmits)
             begin, end = self._echo_spans(send, listen)
             if summed:
                 begin = begin.min(axis=1, where=recorded, initial=np.inf, keepdims=True)
             starts = np.floor(begin * fs).astype(np.int64)
             period = fft.next_fast_len(int((end * fs - starts).max(where=recorded, initial=0)) + 2, real=True)
-            first_bin, drive = self._drive(band, period / fs, fs)
+            first_bin, drive = self._harmonics(band, period / fs, fs)
             sent = send.response(drive.frequencies)
-            same = listen is send
-            returned = sent if same else listen.response(drive.frequencies)
-            spectra = echo_kernels.echo_spectra(sent, returned, same, drive, amplitudes, self.receivers, live)
-            return _to_time(spectra.sum(axis=1) if summed else spectra, first_bin, period), starts.ravel()
+            returned = sent if listen is send else listen.response(drive.frequencies)
+            spectra = complex_vectors(len(drive.frequencies), transmits, GROUP * math.ceil(elements / GROUP))
+            echo_kernels.echo_spectra(
+                sent, send.proxies, returned, listen.proxies, drive, amplitudes, live, spectra
+            )
+            return to_windows(spectra, outputs, first_bin, period, starts)
 
-        return map_tiles(work, self._tiles(scatterers.positions[audible]))
+        return map_tiles(work, self._tiles(positions, TILE_SIZE))
 
     def separate_echoes(self, positions: Array, times: Array) -> Array:
         """Each scatterer's echo [n, channel, k] at times[transmit, channel, k], summed over transmits."""
-        channels, count = times.shape[1:]
-        padded = np.pad(times, ((0, 0), (0, 0), (0, -count % LANES)), mode="edge").astype(np.float32)
+        transmits, channels, count = times.shape
+        when = np.pad(times, ((0, 0), (0, 0), (0, -count % WIDTH)), mode="edge")
+        when = np.ascontiguousarray(
+            when.reshape(transmits, channels, -1, WIDTH).transpose(1, 2, 0, 3), np.float32
+        )
         first_time, last_time = times.min(axis=2), times.max(axis=2)
         out = np.empty((len(positions), channels, count), np.float32)
 
         def work(members: Array) -> None:
-            send, _, band = self._views(positions[whole_blocks(members)])
-            begin, end = self._echo_spans(send, send)
+            chosen = padded(members, BLOCK)
+            view, _, band = self._views(positions[chosen])
+            begin, end = self._echo_spans(view, view)
             # Long enough that no repeat of an echo falls on the times asked for.
             reach = np.maximum(end - first_time, last_time - begin)
             period = float(reach.max(where=self.receivers >= 0, initial=1 / band[1]))
-            _, drive = self._drive(band, period, 2 / period)
-            blocks = echo_kernels.sample_echoes(
-                send.response(drive.frequencies), drive, self.receivers[0], padded
+            _, drive = self._harmonics(band, period, 2 / period)
+            spaces = complex_vectors(*when.shape), complex_vectors(transmits, BLOCK)
+            echoes = aligned_zeros(len(chosen), *when.shape[:2])
+            echo_kernels.sample_echoes(
+                view.response(drive.frequencies), drive, self.receivers[0], when, *spaces, echoes
             )
-            echoes = blocks.reshape(len(blocks), -1, BLOCK, LANES).transpose(0, 2, 1, 3)
-            out[members] = echoes.reshape(len(blocks) * BLOCK, channels, -1)[: len(members), :, :count]
+            out[members] = echoes.reshape(len(chosen), channels, -1)[: len(members), :, :count]
 
-        deque(map_tiles(work, self._tiles(positions)), maxlen=0)
+        run_all(work, self._tiles(positions, SEPARATE_TILE_SIZE))
         return out
 
     def field(self, positions: Array, frequency: float) -> Array:
         """The continuous-wave field [n, transmit] at `frequency`, as a factor on exp(2j pi f t)."""
-        frequencies = np.full((1, LANES), frequency, np.float32)
-        drive = Drive(*self._firing, frequencies, np.array([frequencies * 0 + 1, frequencies * 0]))
         out = np.empty((len(positions), len(self.delays)), np.complex64)
 
         def work(members: Array) -> None:
             view = View(
-                self.send, positions[whole_blocks(members)], self.propagation, frequency, self.tolerance
+                self.send, positions[padded(members, BLOCK)], self.propagation, frequency, self.tolerance
             )
-            out[members] = echo_kernels.field_spectra(view.response(frequencies), drive)[: len(members), :, 0]
+            drive = self._drive(np.full((1, WIDTH), frequency), np.ones((1, WIDTH)))
+            out[members] = _field_spectra(view, drive)[: len(members), :, 0]
 
-        deque(map_tiles(work, self._tiles(positions)), maxlen=0)
+        run_all(work, self._tiles(positions, SEPARATE_TILE_SIZE))
         return out
+
+    def pulse_windows(self, positions: Array, fs: float, two_way: bool) -> Iterator[tuple[Array, Windows]]:
+        """Some of the positions, and the first transmit's wave at each or, if `two_way`, its summed echo."""
+
+        def work(members: Array) -> tuple[Array, Windows]:
+            send, listen, band = self._views(positions[padded(members, BLOCK)])
+            views = [(send, self.delays[0]), (listen, 0.0)][: 1 + two_way]
+            spans = [view.arrivals_by_scatterer(delays) for view, delays in views]
+            begin, end = np.sum(spans, axis=0)[:, : len(members)] + np.array(self.pulse.span)[:, None]
+            starts = np.floor(begin * fs).astype(np.int64)
+            period = fft.next_fast_len(int((end * fs - starts).max()) + 2, real=True)
+            first_bin, drive = self._harmonics(band, period / fs, fs)
+            spectra = _field_spectra(send, drive)[: len(members), 0]
+            if two_way:
+                ones = np.ones((1, len(self.listen.along)))
+                mirror = replace(self, send=self.listen, delays=0 * ones, weights=ones)
+                spectra *= _field_spectra(
+                    listen, mirror._drive(drive.frequencies, np.ones(drive.frequencies.shape))
+                )[: len(members), 0]
+            bands = spectra.reshape(len(members), 1, -1, WIDTH).transpose(2, 0, 1, 3)
+            parts = np.ascontiguousarray(np.stack([bands.real, bands.imag], axis=3))
+            return members, to_windows(
+                parts, np.zeros((len(members), 1, 1), np.int64), first_bin, period, starts
+            )
+
+        return map_tiles(work, self._tiles(positions, SEPARATE_TILE_SIZE))
 
     @cached_property
     def _firing(self) -> tuple[Array, Array, Array]:
         delays, weights = (np.ascontiguousarray(part, np.float32) for part in (self.delays, self.weights))
         return delays, weights, live_runs(self.weights != 0)
 
-    def _tiles(self, positions: Array) -> list[Array]:
+    def _tiles(self, positions: Array, size: int) -> list[Array]:
         along, depth = self.send.to_face(positions)
         if depth.min(initial=0) < -1e-9:
             x, y, z = positions[depth.argmin()]
             raise InputError(f"The point ({x:g}, {y:g}, {z:g}) m lies behind the face of the probe.")
-        return split_into_tiles(along, depth, TILE_SIZE)
+        return split_into_tiles(along, depth, size)
 
-    def _views(self, positions: Array) -> tuple[View, View, tuple[float, float]]:
+    def _views(self, positions: Array, transmits: int = 0) -> tuple[View, View, Band]:
         """How each aperture sees a tile, and the band that survives the way there and back."""
         frequencies, power = self.pulse.power
         depth = self.send.to_face(positions)[1]
         loss = self.propagation.loss(frequencies)
         deepest, shallowest = (power * np.exp(-4 * (loss - loss[0]) * d) for d in (depth.max(), depth.min()))
-        band = energetic_range(frequencies, deepest)[0], energetic_range(frequencies, shallowest)[1]
-        typical = math.sqrt(np.average(frequencies**2, weights=shallowest))
-        send = View(self.send, positions, self.propagation, typical, self.tolerance)
+        band = energetic_range(frequencies, deepest)[0], energetic_range(frequencies, power)[1]
+        typical = math.sqrt((frequencies**2 * shallowest).sum() / shallowest.sum())
+        send = View(self.send, positions, self.propagation, typical, self.tolerance, transmits)
         if self.listen is self.send:
             return send, send, band
-        return send, View(self.listen, positions, self.propagation, typical, self.tolerance), band
+        return send, View(self.listen, positions, self.propagation, typical, self.tolerance, transmits), band
 
     def _echo_spans(self, send: View, listen: View) -> tuple[Array, Array]:
         """When a tile's echoes begin and end, [transmit, channel]."""
@@ -152,18 +185,24 @@ class Rig:
             self.receivers
         ] + self.pulse.span[1]
 
-    def _drive(self, band: tuple[float, float], period: float, gain: float) -> tuple[int, Drive]:
+    def _harmonics(self, band: Band, period: float, gain: float) -> tuple[int, Drive]:
         """The first of the harmonics of 1 / `period` that cover `band`, and the drive at all of them."""
-        bins = LANES * max(math.ceil((band[1] - band[0]) * period / LANES), 1)
+        bins = WIDTH * max(math.ceil((band[1] - band[0]) * period / WIDTH), 1)
         first_bin = max(round((sum(band) * period - bins + 1) / 2), 0)
-        frequencies = bands_of(first_bin, bins, period)
+        # A response's limit at 0 Hz is taken from just above it.
+        frequencies = np.maximum(first_bin + np.arange(bins), 1e-3).reshape(-1, WIDTH) / period
         spectrum = self.pulse.spectrum(frequencies) * gain
         if first_bin == 0:
             spectrum[0, 0] /= 2
-        parts = np.array([spectrum.real, spectrum.imag], np.float32)
-        return first_bin, Drive(*self._firing, frequencies.astype(np.float32), parts)
+        return first_bin, self._drive(frequencies, spectrum)
+
+    def _drive(self, frequencies: Array, spectrum: Array) -> Drive:
+        pulse = np.stack([spectrum.real, spectrum.imag], axis=1, dtype=np.float32)
+        spaces = complex_vectors(*self.delays.shape), complex_vectors(len(self.delays), BLOCK)
+        return Drive(*self._firing, frequencies.astype(np.float32), pulse, *spaces)
 
 
-def _to_time(spectra: Array, first_bin: int, period: int) -> Array:
-    folded = echo_kernels.fold_spectra(spectra.reshape(-1, spectra.shape[-1]), first_bin, period)
-    return np.asarray(fft.irfft(folded, period))
+def _field_spectra(view: View, drive: Drive) -> Array:
+    spectra = np.empty((len(view.depth), len(drive.delays), drive.frequencies.size), np.complex64)
+    echo_kernels.field_spectra(view.response(drive.frequencies), drive, spectra)
+    return spectra

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 
 from beamfactory.simulation.aperture import Aperture
-from beamfactory.simulation.echo_kernels import add_windows
 from beamfactory.simulation.medium import NEPERS_PER_DECIBEL, Medium, Propagation
 from beamfactory.simulation.pulse import Pulse
 from beamfactory.simulation.rig import Rig
@@ -103,8 +102,8 @@ def simulate_scan(scanner: Scanner, scatterers: Scatterers, samples: int) -> Cha
         )
     rf = np.zeros(shape, np.float32)
     rig = replace(scanner.rig, delays=scanner.rig.delays - acquisition.t0[:, None])
-    for windows, starts in rig.echo_windows(scatterers, acquisition.fs):
-        add_windows(windows, starts, rf.reshape(-1, samples))
+    for windows in rig.echo_windows(scatterers, acquisition.fs):
+        windows.add_to(rf.reshape(-1, samples))
     return ChannelData.from_array(rf, replace(acquisition, demodulation_frequency=None))
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-import numba
 import numpy as np
 
-from beamfactory.simulation.lanes import BLOCK
+from beamfactory.simulation.proxies import CLUSTER
 from beamzoo.arrays import Array
+from beamzoo.focusing.threads import thread_count
 
 # Moving sideways changes a delay less than moving in depth does.
 ASPECT = 3.0
@@ -29,20 +29,20 @@ def split_into_tiles(along: Array, depth: Array, size: int) -> list[Array]:
             continue
         sideways, down = along[members], depth[members]
         key = sideways if np.ptp(sideways) > ASPECT * np.ptp(down) else down
-        cut = len(members) * (parts // 2) // parts
+        cut = CLUSTER * math.ceil(len(members) * (parts // 2) / parts / CLUSTER)
         order = members[np.argpartition(key, cut)]
         pending += [order[cut:], order[:cut]]
     return tiles
 
 
-def whole_blocks(members: Array) -> Array:
-    """`members`, with the last repeated to fill the kernels' last block."""
-    return np.concatenate([members, np.full(-len(members) % BLOCK, members[-1])])
+def padded(members: Array, multiple: int) -> Array:
+    """`members`, with the last repeated to fill the kernels' last block or cluster."""
+    return np.concatenate([members, np.full(-len(members) % multiple, members[-1])])
 
 
 def map_tiles(work: Callable[[Array], Result], tiles: list[Array]) -> Iterator[Result]:
     """Results in order, so that sums do not depend on the number of threads, and only a few at a time."""
-    threads = min(numba.get_num_threads(), len(tiles))
+    threads = min(thread_count(), len(tiles))
     if threads <= 1:
         yield from map(work, tiles)
         return

@@ -1,0 +1,179 @@
+"""An aperture's one-way response to a tile of scatterers.
+
+With its main delay and spreading taken out, an element's response changes slowly with frequency and with the
+scatterer's depth, elevation and bearing, and is the same for every element. So the sum over patches is made
+at a few nodes only.
+"""
+
+import math
+
+import numpy as np
+
+from beamfactory.simulation.aperture import MAX_PATCHES, Aperture
+from beamfactory.simulation.echo_kernels import Response, complex_vectors
+from beamfactory.simulation.element_kernels import Paths, refine_table, sum_patches, trace_paths
+from beamfactory.simulation.interpolation import chebyshev_nodes, chebyshev_weights, linear_weights
+from beamfactory.simulation.medium import Propagation
+from beamfactory.simulation.proxies import NO_PROXIES, place_proxies
+from beamfactory.simulation.vectors import BLOCK
+from beamzoo.arrays import Array
+from beamzoo.focusing.lanes import WIDTH
+
+SHALLOWEST = 1e-5
+
+
+class View:
+    """Scatterers as an aperture sees them, at frequencies around `frequency`.
+
+    If `transmits` is given, proxies for that many stand in for the elements wherever that saves work.
+    """
+
+    def __init__(
+        self,
+        aperture: Aperture,
+        positions: Array,
+        propagation: Propagation,
+        frequency: float,
+        tolerance: float,
+        transmits: int = 0,
+    ) -> None:
+        self.aperture, self.propagation = aperture, propagation
+        self.wavenumber = 2 * math.pi * frequency / propagation.c
+        # Linear interpolation over this many radians errs by about half the tolerance.
+        self.step = math.sqrt(6 * tolerance)
+        along, depth = aperture.to_face(positions)
+        self.depth, self.y = np.maximum(depth, SHALLOWEST), np.abs(positions[:, 1])
+        self.near, self.far, self.y_max = (
+            float(self.depth.min()),
+            float(self.depth.max()),
+            float(self.y.max()),
+        )
+        self.bearings = self._bearings(along)
+        x, z = aperture.to_cartesian(along, self.depth)
+        points = np.array(
+            [x, z, self._y_squared(self.y, self.depth), along, self._scale(self.depth)], np.float32
+        )
+        placed = None
+        if transmits and aperture.steering is None:
+            highest = self.wavenumber * (1 - 0.3 * math.log10(10 * tolerance))
+            placed = place_proxies(aperture, points, highest, propagation.c, transmits)
+        self.proxies, elements = placed or (NO_PROXIES, aperture.elements)
+        delay, bearing, lower, upper = np.empty((4, len(positions), elements.shape[2]), np.float32)
+        self.paths = Paths(delay, bearing.view(np.int32), lower, upper)
+        trace_paths(points, elements, 1 / propagation.c, self.bearings, self.paths)
+        if aperture.steering is not None:
+            lag, gain = aperture.steering(positions)
+            delay += lag
+            lower *= gain
+            upper *= gain
+
+    def arrivals(self) -> tuple[Array, Array]:
+        """For each element, when the response to these scatterers begins and ends."""
+        if self.proxies is NO_PROXIES:
+            earliest, latest = self.paths.delay.min(axis=0), self.paths.delay.max(axis=0)
+        else:
+            detours = self.paths.delay.reshape(len(self.proxies.delay), -1)
+            earliest = (self.proxies.delay + detours.min(axis=1, keepdims=True)).min(axis=0)
+            latest = (self.proxies.delay + detours.max(axis=1, keepdims=True)).max(axis=0)
+        before, after = self._element_span()
+        return earliest - before, latest + after
+
+    def arrivals_by_scatterer(self, delays: Array | float) -> tuple[Array, Array]:
+        """For each scatterer, when the wave from all elements, fired at `delays`, begins and ends."""
+        (before, after), times = self._element_span(), self.paths.delay + delays
+        return times.min(axis=1) - before, times.max(axis=1) + after
+
+    def response(self, frequencies: Array) -> Response:
+        """The response at `frequencies` [band, lane]."""
+        depth, y, rows, weights = self._rows()
+        depth, y = depth[:, None], y[:, None]
+        views = np.empty((4, len(depth), len(self.bearings)), np.float32)
+        x, z = self.aperture.to_cartesian(self._scale(depth) * (self.bearings / (1 - self.bearings)), depth)
+        views[0], views[1], views[2], views[3] = x, y, z, np.sqrt(x**2 + z**2 + self._y_squared(y, depth))
+        table = self._table(views.reshape(4, -1), frequencies).reshape(-1, *views.shape[1:], 2, WIDTH)
+        # An odd count keeps a block's scatterers from falling on the same cache sets.
+        spaces = complex_vectors(len(self.bearings)), complex_vectors(BLOCK, self.paths.delay.shape[1] | 1)
+        return Response(self.paths, table, rows, weights, *spaces)
+
+    def _table(self, views: Array, frequencies: Array) -> Array:
+        """[band, view], by way of fewer frequencies if that is enough."""
+        low, high = float(frequencies[0, 0]), float(frequencies[-1, -1])
+        reach = max(self._element_span()) + self.propagation.smear(float(views[3].max()))
+        count = WIDTH * math.ceil((math.pi * (high - low) * reach + 4) / WIDTH)
+        if 1.3 * count > frequencies.size or views.shape[1] < BLOCK:
+            return self._sum_patches(views, frequencies)
+        middle, half = (high + low) / 2, (high - low) / 2
+        coarse = self._sum_patches(views, middle + half * chebyshev_nodes(count).reshape(-1, WIDTH))
+        weights = chebyshev_weights((frequencies.astype(float) - middle) / half, count)
+        table = complex_vectors(len(frequencies), views.shape[1])
+        refine_table(coarse, np.ascontiguousarray(weights.transpose(0, 2, 1)), table)
+        return table
+
+    def _sum_patches(self, views: Array, frequencies: Array) -> Array:
+        aperture, propagation = self.aperture, self.propagation
+        medium = [
+            frequencies / propagation.c,
+            propagation.dispersion(frequencies),
+            propagation.loss(frequencies),
+        ]
+        patches, shape = aperture.mesh(*(aperture.patches or self._patch_counts()))
+        table, terms = complex_vectors(len(frequencies), views.shape[1]), np.empty_like(patches[:4])
+        sum_patches(views, patches, shape, np.array(medium, np.float32), aperture.soft_baffle, terms, table)
+        return table
+
+    def _element_span(self) -> tuple[float, float]:
+        """How long before and after its main delay an element's response lasts."""
+        aperture, c = self.aperture, self.propagation.c
+        main = math.sqrt(self.near**2 + self._y_squared(np.array(self.y_max), np.array(self.near)))
+        nearest = math.hypot(self.near, max(self.y_max - aperture.height / 2, 0))
+        farthest = math.hypot(self.near, self.y_max + aperture.height / 2)
+        blur = aperture.width / 2 / c + self.propagation.smear(self.far)
+        return (main - nearest + aperture.rim) / c + blur, (farthest - main) / c + blur
+
+    def _scale(self, depth: Array) -> Array:
+        """The offset along the face from which a point at `depth` is seen at about 45 degrees."""
+        radius = self.aperture.radius
+        return depth if radius is None else depth * radius / (radius + depth)
+
+    def _y_squared(self, y: Array, depth: Array) -> Array:
+        """Elevation's part in the main path: close by, the wave comes from straight opposite, not the centre."""
+        return np.asarray(y**2 * depth / (depth + 2 * self.aperture.height))
+
+    def _bearings(self, along: Array) -> Array:
+        """Nodes in offset / (offset + scale), which grows almost evenly with the angle."""
+        aperture = self.aperture
+        left, right, first, last = along.min(), along.max(), aperture.along[0], aperture.along[-1]
+        offsets = np.array([max(first - right, left - last, 0), max(last - left, right - first)])
+        low, high = offsets / (offsets + self._scale(np.array([self.far, self.near])))
+        high = max(high, low + 1e-5)
+        defocus = (self.y_max + aperture.height / 2) ** 2 / (2 * (self.near + 2 * aperture.height))
+        rate = self.wavenumber * (0.4 * aperture.width + 0.7 * aperture.rim + 0.2 * defocus)
+        rate += 1 + 2 * self.propagation.smear(self.far) * self.wavenumber * self.propagation.c / 4
+        count = math.ceil((high - low) * rate / self.step)
+        return np.asarray(low + (high - low) / count * np.arange(count + 1))
+
+    def _patch_counts(self) -> tuple[int, int]:
+        """Enough patches that the wavefront is nearly flat across each."""
+        aperture, near = self.aperture, max(self.near, 4 / self.wavenumber)
+        bend = 1 / near + (0 if aperture.lens_focus is None else 1 / aperture.lens_focus)
+        allowed = 0.3 * self.step / self.wavenumber
+        across = min(math.ceil(aperture.width / math.sqrt(8 * allowed * near)), MAX_PATCHES)
+        return across, min(math.ceil(aperture.height / math.sqrt(8 * allowed / bend)), MAX_PATCHES // across)
+
+    def _rows(self) -> tuple[Array, Array, Array, Array]:
+        """Depth and elevation of the table's rows; and for each scatterer, rows [2 or 4, n] and their weights."""
+        half, count = self.aperture.height / 2, len(self.depth)
+        # The sine of the angle that the element's height subtends, in the mean.
+        sine = (0.6 * half + 0.3 * self.y_max) / (self.near + 2 * half)
+        depth_rate = self.wavenumber * (sine**2 + self.propagation.loss_slope * self.propagation.c / 4)
+        depths = math.ceil((self.far - self.near) * (depth_rate + 1 / self.near) / self.step) + 1
+        ys = math.ceil((self.y_max - self.y.min()) * self.wavenumber * sine / self.step) + 1
+        if depths * ys >= count:
+            own = np.tile(np.arange(count, dtype=np.int32), (2, 1))
+            return self.depth, self.y, own, np.full((2, count), 0.5, np.float32)
+        depth_nodes, rows, weights = linear_weights(self.depth, depths)
+        y_nodes, y_rows, y_weights = linear_weights(self.y, ys)
+        if ys > 1:
+            rows = (rows[:, None] * ys + y_rows).reshape(4, count)
+            weights = (weights[:, None] * y_weights).reshape(4, count)
+        return np.repeat(depth_nodes, ys), np.tile(y_nodes, depths), rows, weights
