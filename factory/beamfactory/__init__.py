@@ -1,1 +1,29 @@
 """Make ultrasound beamformers: simulate, store, train, select and publish."""
+
+from typing import TYPE_CHECKING
+
+from beamzoo.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from beamfactory.publishing import publish as publish
+    from beamfactory.stages import report as report
+    from beamfactory.stages import run as run
+    from beamfactory.stages import select as select
+    from beamfactory.stages import simulate as simulate
+    from beamfactory.stages import train as train
+    from beamfactory.study import Study as Study
+    from beamfactory.study import load_study as load_study
+
+# Names are imported on first use, so that the simulator works without Ray or Zarr.
+_HOMES = {
+    "Study": "study",
+    "load_study": "study",
+    "publish": "publishing",
+    "report": "stages",
+    "run": "stages",
+    "select": "stages",
+    "simulate": "stages",
+    "train": "stages",
+}
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

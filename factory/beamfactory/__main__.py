@@ -1,0 +1,3 @@
+from beamfactory.cli import main
+
+main(prog_name="beamfactory")

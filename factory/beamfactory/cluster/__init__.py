@@ -1,0 +1,1 @@
+"""The thin layer that runs work on Ray."""

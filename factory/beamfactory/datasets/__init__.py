@@ -1,0 +1,1 @@
+"""Recipes for examples, and the Zarr stores that hold them."""

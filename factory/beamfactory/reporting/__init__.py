@@ -1,0 +1,1 @@
+"""Tables, figures, reports and cards, all made from a study's measurements."""

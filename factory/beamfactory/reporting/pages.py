@@ -1,0 +1,100 @@
+"""report.html and the model card. Whatever a user typed stays text in both."""
+
+import base64
+import io
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from huggingface_hub import ModelCardData
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from ruamel.yaml import YAML
+
+from beamfactory.outcome import Outcome
+from beamfactory.reporting import tables
+from beamfactory.reporting.charts import Chart, grid_charts
+from beamfactory.reporting.measured_charts import measured_charts
+from beamfactory.reporting.scaling_charts import scaling_charts
+from beamfactory.storage import read_json
+from beamfactory.study import Study
+from beamzoo.models import ModelConfig
+
+
+def _markdown_text(text: object) -> str:
+    return re.sub(r"([\\`*_\[\]<>|#!&~$])", r"\\\1", " ".join(str(text).split()))
+
+
+def _number(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return "n/a" if math.isnan(value) else f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.3g}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("beamfactory.reporting"),
+    autoescape=select_autoescape(),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {
+    "text": _markdown_text,
+    "number": _number,
+    "base64": lambda png: base64.b64encode(png).decode(),
+}
+
+
+def study_yaml(study: Study) -> str:
+    """All that is needed to make the model again, and no local file's name."""
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(study.model_dump(mode="json", exclude={"measured", "resources"}), text)
+    return text.getvalue()
+
+
+def report_page(outcome: Outcome, winner_charts: Sequence[Chart]) -> str:
+    return _TEMPLATES.get_template("report.html").render(
+        **_common(outcome),
+        winner_charts=winner_charts,
+        grid_charts=grid_charts(outcome),
+        measured_charts=measured_charts(outcome),
+        scaling_charts=scaling_charts(outcome),
+        candidates=tables.candidate_table(outcome),
+        measured=tables.measured_table(outcome) if outcome.measured else None,
+        search=read_json(outcome.run.search_record(outcome.study.search_key))
+        if outcome.study.search.prune
+        else None,
+        study_yaml=study_yaml(outcome.study),
+    )
+
+
+def model_card(outcome: Outcome, config: ModelConfig, charts: Sequence[Chart]) -> str:
+    metadata = ModelCardData(
+        license=outcome.study.licence.lower(),
+        library_name="beamzoo",
+        model_name=config.name,
+        tags=["ultrasound", "beamforming", config.family],
+    )
+    return _TEMPLATES.get_template("card.md").render(
+        **_common(outcome),
+        metadata=metadata.to_yaml(),
+        config=config,
+        charts=charts,
+        method=outcome.winner.family().method,
+    )
+
+
+def _common(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "study": outcome.study,
+        "warning": outcome.warning,
+        "winner": outcome.winner,
+        "history": outcome.run.history(outcome.winner),
+        "trained": len(outcome.trained),
+        "depths": ", ".join(f"{1e3 * depth:g}" for depth in outcome.study.selection.depths),
+        "valid_depths": " to ".join(f"{1e3 * depth:g}" for depth in outcome.valid_depths),
+        "headlines": tables.headline_table(outcome),
+        "noise": tables.noise_table(outcome),
+    }

@@ -1,0 +1,1 @@
+"""Measuring image quality on simulated scenes and measured scans."""

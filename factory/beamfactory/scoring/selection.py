@@ -1,0 +1,41 @@
+"""How a study chooses its winner: by mean CNR on simulated cysts, among the candidates that do not blur."""
+
+from pydantic import Field
+
+from beamfactory.scoring.cysts import CystExam
+from beamfactory.scoring.exam import Exam
+from beamfactory.scoring.points import PointExam
+from beamzoo.quantities import Decibels, Length
+from beamzoo.settings import Settings
+
+
+class Selection(Settings):
+    """Cysts at `depths` choose the winner. It is then reported on other cysts, at `other_depths` too."""
+
+    depths: tuple[Length, ...] = Field(min_length=1, max_length=50)
+    other_depths: tuple[Length, ...] = Field(default=(), max_length=50)
+    cysts: int = Field(default=5, ge=1, le=1000)
+    cyst_diameter: Length = 5e-3
+    channel_snr: tuple[Decibels, ...] = Field(
+        default=(10.0, 5.0, 0.0, -5.0, -10.0), min_length=1, max_length=50
+    )
+    scatterers_per_cell: float = Field(default=25, gt=0, le=200)
+    blur_limit: float = Field(default=1.1, ge=1)
+
+    def choosing_exams(self) -> list[Exam]:
+        return self._exams(self.depths)
+
+    def reporting_exams(self) -> list[Exam]:
+        return self._exams(tuple(sorted({*self.depths, *self.other_depths})))
+
+    def cyst_exam(self, depth: float) -> CystExam:
+        return CystExam(
+            scans=self.cysts,
+            depth=depth,
+            diameter=self.cyst_diameter,
+            density=self.scatterers_per_cell,
+            channel_snr=self.channel_snr,
+        )
+
+    def _exams(self, depths: tuple[float, ...]) -> list[Exam]:
+        return [exam for depth in depths for exam in (self.cyst_exam(depth), PointExam(depth=depth))]

@@ -1,0 +1,91 @@
+"""The stages of a study. Each first does whatever is missing of the earlier ones.
+
+`study` is a `Study`, a YAML file or a shipped study's name; `out` is a folder or an s3:// address.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from beamfactory.outcome import Outcome
+from beamfactory.reporting.outputs import write_outputs
+from beamfactory.run_folder import RunFolder
+from beamfactory.scoring.subjects import Subject, baselines_of
+from beamfactory.study import Study, load_study
+from beamfactory.work import Workshop
+
+StudySource: TypeAlias = Study | str | Path
+Place: TypeAlias = str | os.PathLike[str]
+
+
+def simulate(study: StudySource, out: Place) -> None:
+    """Write the datasets of every grid point, and the scans on which they are scored."""
+    with _opened(study, out) as (outcome, workshop):
+        _simulate(outcome, workshop)
+
+
+def train(study: StudySource, out: Place) -> None:
+    """Train every grid point."""
+    with _opened(study, out) as (outcome, workshop):
+        _train(outcome, workshop)
+
+
+def select(study: StudySource, out: Place) -> Outcome:
+    """Choose the winner, test it, and write results.csv and the model in hub/."""
+    with _opened(study, out) as (outcome, workshop):
+        _select(outcome, workshop)
+    write_outputs(outcome, with_report=False)
+    return outcome
+
+
+def report(study: StudySource, out: Place) -> Outcome:
+    """Run the scaling study, if there is one, and write report.html too."""
+    with _opened(study, out) as (outcome, workshop):
+        _select(outcome, workshop)
+        _scale(outcome, workshop)
+    write_outputs(outcome, with_report=True)
+    return outcome
+
+
+def run(study: StudySource, out: Place) -> Outcome:
+    """Take a study through every stage."""
+    return report(study, out)
+
+
+@contextmanager
+def _opened(source: StudySource, out: Place) -> Iterator[tuple[Outcome, Workshop]]:
+    outcome = Outcome(source if isinstance(source, Study) else load_study(source), RunFolder.at(out))
+    _ = outcome.measured  # An unreadable scan should stop the run now, not after the training.
+    with Workshop(outcome.run) as workshop:
+        yield outcome, workshop
+
+
+def _simulate(outcome: Outcome, workshop: Workshop) -> None:
+    scans = [(sitting.recipe, sitting.exam.scans) for sitting in (*outcome.choosing, *outcome.reporting)]
+    workshop.simulate([*(dataset for trial in outcome.study.trials() for dataset in trial.datasets), *scans])
+
+
+def _train(outcome: Outcome, workshop: Workshop) -> None:
+    _simulate(outcome, workshop)
+    if outcome.study.search.prune:
+        workshop.search(outcome.study, outcome.choosing)
+    else:
+        workshop.train(outcome.study.trials(), outcome.study)
+
+
+def _select(outcome: Outcome, workshop: Workshop) -> None:
+    _train(outcome, workshop)
+    subjects = [
+        subject for trial in outcome.trained for subject in (Subject(trial), *baselines_of(trial).values())
+    ]
+    workshop.score(subjects, [*outcome.choosing, *outcome.measured])
+    workshop.score(reversed(outcome.contenders.values()), outcome.reporting)
+
+
+def _scale(outcome: Outcome, workshop: Workshop) -> None:
+    trials = outcome.study.scaling_trials(outcome.winner)
+    workshop.simulate(dataset for trial in trials for dataset in trial.datasets)
+    workshop.train(trials, outcome.study)
+    workshop.score(map(Subject, trials), [*outcome.reporting_at_choosing_depths, *outcome.measured])

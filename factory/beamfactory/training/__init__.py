@@ -1,0 +1,1 @@
+"""Fitting one network. Nothing here knows of Ray or Zarr."""

@@ -1,0 +1,1 @@
+"""The neural beamformers that ship with beamzoo."""

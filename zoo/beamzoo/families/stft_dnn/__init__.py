@@ -1,0 +1,62 @@
+"""The frequency-domain network beamformer of Luchies and Byram."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import torch
+from pydantic import Field
+
+from beamzoo.families.precision import fast_dtype
+from beamzoo.families.stft_dnn.gate_filter import BandLimitedDas, GateFilter
+from beamzoo.families.stft_dnn.network import BinNetworks, Layer, peak, propagate, summing_channels
+from beamzoo.models import NeuralBeamformer
+from beamzoo.settings import Settings
+
+__all__ = ["Architecture", "BandLimitedDas", "StftDnn"]
+
+# Keeps a layer's activations in the processor's cache.
+_GATES_AT_ONCE = 1024
+
+
+class Architecture(Settings):
+    channels: int = Field(ge=2, le=1024)
+    hidden_layers: int = Field(ge=1, le=16)
+    width: int = Field(ge=1, le=4096)
+
+
+class Options(Settings):
+    """`hop` is the step between gates in samples. `float32` forgoes the faster bfloat16."""
+
+    hop: Literal[1, 2, 4, 8] = 2
+    float32: bool = False
+
+
+class StftDnn(NeuralBeamformer, GateFilter):
+    family = "stft-dnn"
+    Architecture = Architecture
+    Options = Options
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.channels, self.hop = self.architecture.channels, self.options.hop
+
+    @classmethod
+    def build_network(cls, architecture: Any) -> BinNetworks:
+        return BinNetworks(architecture.channels, architecture.hidden_layers, architecture.width)
+
+    def filter(self, spectra: torch.Tensor, summed: bool) -> torch.Tensor:
+        layers = self._summing_layers if summed else self._cast(self.network.layers())
+        outputs = []
+        for inputs in spectra.transpose(0, 1).split(_GATES_AT_ONCE, dim=1):
+            scale = peak(inputs)
+            normalised = (inputs / scale).to(layers[0].weight.dtype, memory_format=torch.contiguous_format)
+            outputs.append(propagate(layers, normalised) * scale)
+        return torch.cat(outputs, dim=1).transpose(0, 1)
+
+    @cached_property
+    def _summing_layers(self) -> list[Layer]:
+        return self._cast(summing_channels(self.network.layers()))
+
+    def _cast(self, layers: list[Layer]) -> list[Layer]:
+        dtype = torch.float32 if self.options.float32 else fast_dtype(layers[0].weight.device)
+        return [Layer(weight.to(dtype), bias.to(dtype)) for weight, bias in layers]
