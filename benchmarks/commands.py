@@ -17,7 +17,7 @@ BEAMZOO = str(Path(sys.executable).with_name("beamzoo"))
 MAKE_FRAMES = """
 import dataclasses, beamzoo
 scan = beamzoo.sample()
-for frames in (20, 200):
+for frames in (10, 100):
     many = dataclasses.replace(scan, frames=frames, read_record=lambda _, index: scan.read_record(0, index))
     beamzoo.write_uff(many, f"{frames}-frames.uff")
 """
@@ -40,7 +40,7 @@ def main() -> None:
     commands = [["--help"], ["list"], ["info", "sample"]]
     commands += [["image", scan, "-m", "das", "-o", "out.png"] for scan in scans]
     commands += [
-        ["image", f"{frames}-frames.uff", "-x", "0:5", "-z", "15:20", "-o", "out.npz"] for frames in (20, 200)
+        ["image", f"{frames}-frames.uff", "-x", "0:5", "-z", "15:20", "-o", "out.npz"] for frames in (10, 100)
     ]
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-c", MAKE_FRAMES], cwd=folder, check=True)

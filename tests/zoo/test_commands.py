@@ -2,10 +2,12 @@
 
 import csv
 import errno
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import numpy as np
@@ -196,3 +198,23 @@ def test_failures_take_one_line(failure, exit_code, message):
 
     result = CliRunner().invoke(PlainErrorGroup(commands=[click.Command("go", callback=fail)]), ["go"])
     assert (result.exit_code, result.stderr.strip()) == (exit_code, message)
+
+
+def test_the_manuals_examples_run():
+    np.save("rf.npy", beamzoo.sample().rf[1:4])
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text().replace("\\\n", "")
+    examples = re.findall(r"^beamzoo (.*)", manual, re.MULTILINE)
+    assert len(examples) >= 4
+    for line in examples:
+        run(line if line.startswith("info") else f"{line} {GRID}")
+
+
+def test_a_disk_that_fills_leaves_the_old_file(tmp_path):
+    (tmp_path / "a.uff").write_text("old")
+    code = (
+        "import resource as r, beamzoo.cli; r.setrlimit(r.RLIMIT_FSIZE, (10**6, 10**6)); beamzoo.cli.main()"
+    )
+    line = [sys.executable, "-c", code, "convert", "sample", "-o", "a.uff"]
+    result = subprocess.run(line, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "Error: Could not write a.uff: File too large.\n")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -23,7 +23,8 @@ def write_uff(scan: ChannelData, path: str | os.PathLike[str]) -> None:
     acquisition, probe = scan.acquisition, scan.acquisition.probe
     if acquisition.delayed:
         raise InputError("UFF has no place for line data whose receive delays are already applied.")
-    with replacing(Path(path)) as draft, h5py.File(draft, "w") as file:
+    # Through a Python file, a full disk raises a plain OSError; HDF5's own driver fails again on closing.
+    with replacing(Path(path)) as draft, draft.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["version"] = np.bytes_("v1.2.0")
         group = _object(file, "channel_data", "channel_data")
         # With an initial time of zero, UFF's mixing clock starts at the first sample.
