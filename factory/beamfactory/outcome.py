@@ -5,7 +5,10 @@ from functools import cached_property
 
 import pandas as pd
 
+from beamfactory.datasets.recipe import Split
+from beamfactory.families import find_family
 from beamfactory.run_folder import RunFolder
+from beamfactory.scoring.exam import Exam
 from beamfactory.scoring.measured import MeasuredExam
 from beamfactory.scoring.sittings import SimulatedSitting, measurements
 from beamfactory.scoring.subjects import Subject, baselines_of
@@ -24,25 +27,15 @@ class Outcome:
 
     @cached_property
     def choosing(self) -> list[SimulatedSitting]:
-        study = self.study
-        return [
-            SimulatedSitting(exam, study.scanner, "selection", study.seed, self.run)
-            for exam in study.selection.choosing_exams()
-        ]
+        return self._sittings(self.study.selection.choosing_exams(), "selection")
 
     @cached_property
     def reporting(self) -> list[SimulatedSitting]:
-        study = self.study
-        return [
-            SimulatedSitting(exam, study.scanner, "test", study.seed, self.run)
-            for exam in study.selection.reporting_exams()
-        ]
+        return self._sittings(self.study.selection.reporting_exams(), "test")
 
     @cached_property
     def reporting_at_choosing_depths(self) -> list[SimulatedSitting]:
-        return [
-            sitting for sitting in self.reporting if sitting.exam in self.study.selection.choosing_exams()
-        ]
+        return self._sittings(self.study.selection.choosing_exams(), "test")
 
     @cached_property
     def measured(self) -> list[MeasuredExam]:
@@ -58,22 +51,33 @@ class Outcome:
         """One row for each trained point, in the order of `trained`, scored on the scans that choose."""
         rows = []
         for trial in self.trained:
-            own = measurements(self.run, Subject(trial), self.choosing)
-            blurring = blur(own, measurements(self.run, blur_reference(trial), self.choosing))
-            eligible = blurring <= self.study.selection.blur_limit
-            rows.append(self._training_row(trial) | summarise(own) | {"blur": blurring, "eligible": eligible})
+            summary = self.judge(trial, measurements(self.run, Subject(trial), self.choosing))
+            unmet = self.study.selection.unmet_conditions(summary)
+            rows.append(self._training_row(trial) | summary | {"fails": ", ".join(unmet)})
         return pd.DataFrame(rows)
+
+    def judge(self, trial: Trial, own: pd.DataFrame) -> dict[str, float]:
+        """The summary of a candidate's measurements on the scans that choose, and its blur."""
+        return summarise(own) | {
+            "blur": blur(own, measurements(self.run, blur_reference(trial), self.choosing))
+        }
 
     @cached_property
     def winner(self) -> Trial:
-        eligible = self.candidates[self.candidates.eligible & self.candidates.cnr.notna()]
+        selection, candidates = self.study.selection, self.candidates
+        eligible = candidates[selection.metric][candidates.fails == ""].dropna()
         if eligible.empty:
-            raise BeamzooError(
-                f"No candidate can be chosen: the least blurred has a speckle SNR or point width of "
-                f"{self.candidates.blur.min():.2f} times DAS's, and the limit is {self.study.selection.blur_limit:g}. "
-                "Train for longer, or on more examples."
+            failures = candidates.fails.str.split(", ").explode().value_counts()
+            causes = "; ".join(
+                f"{count} fail on {metric}, from {candidates[metric].min():.3g} to {candidates[metric].max():.3g}"
+                for metric, count in failures.items()
+                if metric
             )
-        return self.trained[int(eligible.cnr.idxmax())]
+            raise BeamzooError(
+                f"None of the {len(candidates)} candidates can be chosen: {causes or f'{selection.metric} is undefined'}. "
+                "Train for longer or on more examples, or loosen the study's selection."
+            )
+        return self.trained[int(eligible.idxmax())]
 
     @cached_property
     def contenders(self) -> dict[str, Subject]:
@@ -126,6 +130,11 @@ class Outcome:
         held = beats.index[(beats.index > top) & (beats.index < bottom)]
         reach = selection.cyst_exam(held[0]).reach
         return round(max(float(held.min()) - reach, 0.0), 6), round(float(held.max()) + reach, 6)
+
+    def _sittings(self, exams: list[Exam], split: Split) -> list[SimulatedSitting]:
+        study = self.study
+        exams = exams + find_family(study.family).exams(study.scanner)
+        return [SimulatedSitting(exam, study.scanner, split, study.seed, self.run) for exam in exams]
 
     def _training_row(self, trial: Trial) -> dict[str, object]:
         history = self.run.history(trial)

@@ -10,6 +10,7 @@ from pydantic import Field
 from beamfactory.datasets.recipe import Examples
 from beamzoo.plugins import find_plugin
 from beamfactory.scanner_settings import ScannerSettings
+from beamfactory.scoring.exam import Exam
 from beamzoo.beamformer import Beamformer
 from beamzoo.models import AcquisitionRange, NeuralBeamformer
 from beamzoo.settings import Settings
@@ -64,6 +65,11 @@ class Family(ABC, Generic[DataT, TrainingT]):
     def baselines(self) -> dict[str, Beamformer]:
         """What the model is reported beside, by label. "DAS" is required; the blur limit is set by
         "band-limited DAS" where there is one, and otherwise by "DAS"."""
+
+    @classmethod
+    def exams(cls, scanner: ScannerSettings) -> list[Exam]:
+        """Exams beyond the cysts and points that every family sits. A study can select by their metrics."""
+        return []
 
     def batches(self, rows: Batch, shuffle: bool) -> Iterator[Batch]:
         """One pass over some rows of a dataset. Random choices must come from torch's global generator."""

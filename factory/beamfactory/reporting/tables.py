@@ -37,17 +37,10 @@ def measured_table(outcome: Outcome) -> pd.DataFrame:
 
 
 def candidate_table(outcome: Outcome) -> pd.DataFrame:
-    columns = [
-        *outcome.study.grid,
-        "epochs",
-        "validation_loss",
-        "cnr",
-        "cr",
-        "speckle_snr",
-        "blur",
-        "eligible",
-    ]
-    return outcome.candidates.set_index("trial").sort_values("cnr", ascending=False)[columns]
+    selection = outcome.study.selection
+    scores = dict.fromkeys([selection.metric, "cnr", "cr", "speckle_snr", "blur", *selection.conditions])
+    ranked = outcome.candidates.set_index("trial").sort_values(selection.metric, ascending=False)
+    return ranked[[*outcome.study.grid, "epochs", "validation_loss", *scores, "fails"]]
 
 
 def results_csv(outcome: Outcome, with_scaling: bool) -> bytes:
@@ -58,9 +51,9 @@ def results_csv(outcome: Outcome, with_scaling: bool) -> bytes:
     def add(
         role: str, split: str, subject: Subject, sittings: list[Sitting], fields: dict[str, object]
     ) -> None:
-        table = measurements(outcome.run, subject, [*sittings, *measured])
+        table = measurements(outcome.run, subject, sittings)
         noisy = mean_by(table[table.snr.notna()], ["metric", "snr"])
-        real = mean_by(table[table.depth.isna()], ["case", "metric"])
+        real = mean_by(measurements(outcome.run, subject, measured), ["case", "metric"])
         rows.append(
             {
                 "beamformer": subject.baseline or study.name,

@@ -1,16 +1,23 @@
 """How a study chooses its winner: by mean CNR on simulated cysts, among the candidates that do not blur."""
 
+import math
+
 from pydantic import Field
 
 from beamfactory.scoring.cysts import CystExam
 from beamfactory.scoring.exam import Exam
 from beamfactory.scoring.points import PointExam
+from beamzoo.errors import unknown_name
 from beamzoo.quantities import Decibels, Length
 from beamzoo.settings import Settings
 
 
 class Selection(Settings):
-    """Cysts at `depths` choose the winner. It is then reported on other cysts, at `other_depths` too."""
+    """Cysts at `depths` choose the winner. It is then reported on other cysts, at `other_depths` too.
+
+    The winner has the highest `metric` among the candidates that meet the blur limit and the `conditions`, which
+    give a metric's lowest and highest allowed value.
+    """
 
     depths: tuple[Length, ...] = Field(min_length=1, max_length=50)
     other_depths: tuple[Length, ...] = Field(default=(), max_length=50)
@@ -21,6 +28,20 @@ class Selection(Settings):
     )
     scatterers_per_cell: float = Field(default=25, gt=0, le=200)
     blur_limit: float = Field(default=1.1, ge=1)
+    metric: str = "cnr"
+    conditions: dict[str, tuple[float | None, float | None]] = {}
+
+    def unmet_conditions(self, summary: dict[str, float]) -> list[str]:
+        for metric in {self.metric, *self.conditions} - summary.keys():
+            raise unknown_name("metric in selection", metric, summary)
+        limits = self.conditions | {"blur": (None, self.blur_limit)}
+        return [
+            metric
+            for metric, (low, high) in limits.items()
+            if not (-math.inf if low is None else low)
+            <= summary[metric]
+            <= (math.inf if high is None else high)
+        ]
 
     def choosing_exams(self) -> list[Exam]:
         return self._exams(self.depths)

@@ -23,11 +23,14 @@ def summarise(table: pd.DataFrame) -> dict[str, float]:
     """CNR and gCNR over all the noise levels; the rest without noise."""
     noisy = table.metric.isin(("cnr", "gcnr"))
     means = mean_by(table[noisy == table.snr.notna()], "metric")
-    return {metric: float(means[metric]) for metric in HEADINGS if metric in means}
+    return {metric: float(means[metric]) for metric in (*HEADINGS, *means.index) if metric in means}
 
 
 def in_table_units(summary: dict[str, float]) -> dict[str, float]:
-    return {HEADINGS[key]: value * (1e3 if key.endswith("width") else 1) for key, value in summary.items()}
+    return {
+        HEADINGS.get(key, key.replace("_", " ")): value * (1e3 if key.endswith("width") else 1)
+        for key, value in summary.items()
+    }
 
 
 def blur(table: pd.DataFrame, reference: pd.DataFrame) -> float:

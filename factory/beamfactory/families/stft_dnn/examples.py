@@ -36,6 +36,7 @@ class GateExamples(Examples):
     off_centre: float = Field(default=0.0, ge=0, le=1)
     sector: Angle = Field(default=math.radians(20), gt=0)
     equal_levels: bool = True
+    on_axis: float = Field(default=1.0, gt=0, le=2)
 
     def columns(self, scanner: ScannerSettings) -> dict[str, Column]:
         self._depths(scanner)
@@ -75,7 +76,7 @@ class GateExamples(Examples):
         ]
 
     def _responses(self, gate: Gate, on_axis: Array, rng: np.random.Generator) -> Array:
-        null = gate.first_null
+        null = self.on_axis * gate.first_null
         if null >= self.sector:
             raise InputError(
                 f"data.sector must be wider than the main lobe, which reaches {math.degrees(null):.1f} deg."
