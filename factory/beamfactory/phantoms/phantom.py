@@ -40,7 +40,7 @@ class Phantom:
     targets: tuple[Target, ...] = ()
 
     def __call__(self, x: Any, z: Any) -> Array:
-        """The ground truth at points; `x` and `z` broadcast, so `phantom(x, z[:, None])` is a [z, x] image."""
+        """The ground truth at points; `x` and `z` broadcast, so `phantom(x, z[:, None])` is [z, x]."""
         x, z = np.broadcast_arrays(np.asarray(x, float), np.asarray(z, float))
         return np.asarray(self.echogenicity(x, z), float)
 
@@ -55,9 +55,10 @@ class Phantom:
         rng: np.random.Generator,
         thickness: float | None = None,
     ) -> Scatterers:
-        """`density` scatterers a cell throughout `region`, and the targets. Speckle's level is the same for any density.
+        """`density` scatterers a cell throughout `region`, and the targets.
 
-        The slab is `thickness` thick in elevation: by default two cells; 0 puts everything in the plane y = 0.
+        Speckle's level is the same for any density. `thickness` is the extent in elevation: by default two
+        cells; 0 puts everything in the plane y = 0.
         """
         thickness = 2 * cell.elevation if thickness is None else quantities.position(thickness, "thickness")
         if not (density > 0 and thickness >= 0 and min(cell) > 0):

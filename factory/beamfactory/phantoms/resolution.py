@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beamfactory.simulation import Scanner
+from beamfactory.simulation import Scanner, beam_pattern
 from beamzoo import quantities
 from beamzoo.acquisition import Acquisition
+from beamzoo.transmit import Transmit
 
 # The -6 dB width of sinc(x).
 SINC_WIDTH = 1.207
@@ -60,12 +61,15 @@ def _transmit_span(acquisition: Acquisition, depth: float) -> float:
 
 def _slice_thickness(scanner: Scanner, depth: float) -> float:
     """The two-way width in elevation of one element's beam at the centre frequency."""
-    rig, one = scanner.rig, np.ones((1, 1))
-    element = replace(rig.send, along=np.zeros(1), lag=0.0)
-    rig = replace(rig, send=element, listen=element, delays=0 * one, weights=one)
-    reach = element.height + depth * scanner.acquisition.wavelength / element.height
-    reach += element.height * depth / (2 * element.lens_focus) if element.lens_focus else 0
+    acquisition, probe = scanner.acquisition, scanner.acquisition.probe
+    element = replace(
+        acquisition, probe=probe.model_copy(update={"elements": 1}), transmits=(Transmit(),), t0=np.zeros(1)
+    )
+    height = scanner.rig.send.height
+    reach = height + depth * (
+        acquisition.wavelength / height + height / (2 * (probe.elevation_focus or math.inf))
+    )
     y = np.linspace(0, reach, 256)
     positions = np.stack([np.zeros_like(y), y, np.full_like(y, depth)], axis=1)
-    two_way = np.abs(rig.field(positions, scanner.acquisition.fc)[:, 0]) ** 2
+    two_way = np.abs(beam_pattern(replace(scanner, acquisition=element, dead_elements=()), positions)) ** 2
     return float(2 * y[two_way >= two_way.max() / 2].max() + y[1])

@@ -31,7 +31,7 @@ def points(places: Iterable[tuple[float, float]], level_db: float = 0.0, wires: 
 
 
 def lesions(discs: Iterable[tuple[float, float, float, float]], background: Phantom | None = None) -> Phantom:
-    """Discs (x, z, radius, contrast in dB) in `background`, by default even speckle. Later ones lie on top."""
+    """Discs (x, z, radius, contrast in dB) in `background`, or in even speckle. Later ones lie on top."""
     around = background or speckle()
     checked = [
         Lesion(

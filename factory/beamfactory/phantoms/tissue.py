@@ -1,4 +1,4 @@
-"""Random scenes with the variety of tissue: layers, lesions, slow changes of brightness and bright targets."""
+"""Random scenes as varied as tissue: layers, lesions, slow changes of brightness and bright targets."""
 
 from collections.abc import Callable
 

@@ -17,11 +17,11 @@ MAX_PATCHES = 4096
 
 @dataclass(frozen=True, eq=False)
 class Aperture:
-    """Elements at rising distances `along` the face from its apex, which is at the origin.
+    """Elements at rising distances `along` the face from its apex, which lies `recess` behind the origin.
 
     `patches` (across, in elevation) gives Field II's flat rectangles; None gives the smooth element.
-    `lag` delays each element's signal, whichever way it goes. `steering(positions)` gives further delays and
-    gains [scatterer, element], as Field II's focal zones do.
+    `lag` and `gain` act on each element's signal, whichever way it goes. `steering(positions)` gives further
+    delays and gains [scatterer, element], as Field II's focal zones do.
     """
 
     along: Array
@@ -31,7 +31,9 @@ class Aperture:
     radius: float | None = None
     patches: tuple[int, int] | None = None
     soft_baffle: bool = False
+    recess: float = 0.0
     lag: Array | float = 0.0
+    gain: Array | float = 1.0
     steering: Callable[[Array], tuple[Array, Array]] | None = None
 
     def __post_init__(self) -> None:
@@ -43,7 +45,7 @@ class Aperture:
             raise InputError(f"An element must have 1 to {MAX_PATCHES} patches, not {self.patches}.")
 
     def to_cartesian(self, along: Array, depth: Array | float) -> tuple[Array, Array]:
-        """x and z of the point `depth` out from the face."""
+        """x and z, from the apex, of the point `depth` out from the face."""
         if self.radius is None:
             return along, depth + np.zeros_like(along)
         reach, angle = self.radius + depth, along / self.radius
@@ -51,7 +53,7 @@ class Aperture:
 
     def to_face(self, positions: Array) -> tuple[Array, Array]:
         """Each position's place along the face, and its depth below it."""
-        x, z = positions[:, 0], positions[:, 2]
+        x, z = positions[:, 0], positions[:, 2] + self.recess
         if self.radius is None:
             return x, z
         return self.radius * np.arctan2(x, z + self.radius), np.hypot(x, z + self.radius) - self.radius
@@ -69,7 +71,7 @@ class Aperture:
     @cached_property
     def elements(self) -> Array:
         """Rows x, z, place along the face, lag and gain."""
-        rows = (*self.to_cartesian(self.along, 0.0), self.along, self.lag, UNIT_DISTANCE)
+        rows = (*self.to_cartesian(self.along, 0.0), self.along, self.lag, UNIT_DISTANCE * self.gain)
         return np.array(np.broadcast_arrays(*rows), np.float32)[:, None]
 
     def mesh(self, across: int, up: int) -> tuple[Array, Array]:
@@ -85,10 +87,9 @@ class Aperture:
         height = math.hypot(rise[0], run[0])
         patches = np.empty((5, across, up), np.float32)
         patches[0] = ((np.arange(across) + 0.5) / across - 0.5)[:, None] * self.width
-        patches[1:] = np.array([edges[:-1] + run / 2, sag[:-1] + rise / 2, -rise / height, run / height])[
-            :, None
-        ]
-        # A smooth element differs from flat patches mostly by the mean bulge of the lens and of the wavefront.
+        centres = edges[:-1] + run / 2, sag[:-1] + rise / 2
+        patches[1:, :] = np.array([*centres, -rise / height, run / height])[:, None]
+        # Flat patches miss mainly the mean bulge of the lens and of the wavefront.
         smooth = self.patches is None
         if smooth and self.lens_focus is not None:
             patches[2] -= height**2 / (12 * self.lens_focus)

@@ -6,6 +6,8 @@ scatterer is made once, and then serves every transmit, on the way out and on th
 
 from typing import NamedTuple
 
+import numpy as np
+
 from beamfactory.simulation.element_kernels import Paths
 from beamfactory.simulation.proxies import CLUSTER, GROUP, Proxies
 from beamfactory.simulation.vectors import (
@@ -35,7 +37,7 @@ CHUNK = 32  # elements whose responses to one block fit the first-level cache
 
 
 class Response(NamedTuple):
-    """An array's one-way response: `paths`, and for each scatterer a blend of rows of table[band, row, bearing].
+    """A one-way response: `paths`, and for each scatterer a blend of rows of table[band, row, bearing].
 
     `blend` [bearing] and `spectra` [scatterer in block, element] are working space.
     """
@@ -61,6 +63,18 @@ class Drive(NamedTuple):
     pulse: Array
     spectra: Array
     field: Array
+
+    @classmethod
+    def of(cls, delays: Array, weights: Array, frequencies: Array, pulse: Array) -> "Drive":
+        firing = (np.ascontiguousarray(part, np.float32) for part in (delays, weights))
+        parts = np.stack([pulse.real, pulse.imag], axis=1, dtype=np.float32)
+        spaces = complex_vectors(*delays.shape), complex_vectors(len(delays), BLOCK)
+        return cls._make((*firing, live_runs(weights != 0), frequencies.astype(np.float32), parts, *spaces))
+
+
+def live_runs(live: Array) -> Array:
+    """For each row of a mask, its first true column and the one after its last."""
+    return np.stack([live.argmax(axis=1), live.shape[1] - live[:, ::-1].argmax(axis=1)], axis=1)
 
 
 def complex_vectors(*shape: int) -> Array:
@@ -248,7 +262,7 @@ def field_spectra(send: Response, drive: Drive, out: Array) -> None:
 def sample_echoes(
     response: Response, drive: Drive, receivers: Array, when: Array, terms: Array, echo: Array, out: Array
 ) -> None:
-    """Add each scatterer's echo at when[channel, group, transmit, lane] to out[scatterer, channel, group, lane].
+    """Add the echoes at when[channel, group, transmit, lane] to out[scatterer, channel, group, lane].
 
     Here a lane is a time. `terms` [channel, group, transmit, frequency] and `echo` [transmit, scatterer in
     block] are working space.

@@ -51,10 +51,10 @@ def sum_patches(
 ) -> None:
     """Fill table[band, view] with an element's response, less its main delay and spreading.
 
-    `views` has rows x, y and z in the element's frame, and the distance that is taken out. `patches` has rows
-    x, y, z and the normal's y and z; `terms` [4, patch] is working space. `shape` is a patch's width and height,
-    and the weight of the wavefront's bulge across it. `medium` [3, band, lane] holds turns per metre without
-    dispersion, further turns per metre, and nepers per metre.
+    `views` has rows x, y and z in the element's frame, and the distance that is taken out. `patches` has
+    rows x, y, z and the normal's y and z. `shape` is a patch's width and height, and the weight of the
+    wavefront's bulge across it. `medium` [3, band, lane] holds turns per metre without dispersion, further
+    turns per metre, and nepers per metre. `terms` [4, patch] is working space.
     """
     count, tiny, one = patches.shape[1], np.float32(1e-9), np.float32(1)
     half_width, half_height = shape[0] / np.float32(2), shape[1] / np.float32(2)

@@ -32,7 +32,7 @@ def _barycentric(places: Array, nodes: Array, signs: Array) -> Array:
 
 
 def linear_weights(values: Array, count: int) -> tuple[Array, Array, Array]:
-    """Even nodes that span `values`; and for each value, the nodes [2, n] on either side and their weights."""
+    """Even nodes that span `values`; and the nodes [2, n] on either side of each value, with weights."""
     low = values.min()
     spacing = (values.max() - low) / (count - 1) if count > 1 else 1.0
     place = (values - low) / spacing

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from beamfactory.simulation.aperture import UNIT_DISTANCE, Aperture
+from beamfactory.simulation.aperture import Aperture
 from beamfactory.simulation.interpolation import chebyshev_nodes, chebyshev_weights
 from beamzoo.arrays import Array
 from beamzoo.focusing.lanes import aligned_zeros
@@ -90,7 +90,7 @@ def place_proxies(
     places = np.zeros((len(face), GROUP * math.ceil(len(aperture.along) / GROUP)))
     places[:, : len(aperture.along)] = (tangents - middle) / half
     delay = (distance / c + aperture.lag).astype(np.float32)
-    proxies = Proxies.of(chebyshev_weights(places, count), delay, UNIT_DISTANCE / distance, transmits)
+    proxies = Proxies.of(chebyshev_weights(places, count), delay, aperture.elements[4] / distance, transmits)
     return proxies, np.array([x, z, face, -reach / c, reach], np.float32)
 
 

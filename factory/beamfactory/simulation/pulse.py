@@ -30,7 +30,7 @@ def checked_waveform(values: Any, name: str) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Pulse:
-    """Waveforms sampled at `fs`. The impulse response acts on transmit, and on receive unless another is given."""
+    """Waveforms sampled at `fs`. The impulse response acts both ways, unless receive has its own."""
 
     excitation: Array
     impulse_response: Array
@@ -47,8 +47,8 @@ class Pulse:
     def gaussian(cls, fc: float, bandwidth: float = 0.75, cycles: float | None = None) -> Self:
         """A Gaussian impulse response whose one-way spectrum is `bandwidth` x `fc` wide at -6 dB.
 
-        The excitation is `cycles` periods of a sine, or by default the same Gaussian pulse. The echo's band is
-        then 1 / sqrt(3) as wide: for 0.75, it is 0.43 fc at -6 dB and 0.79 fc at -20 dB.
+        The excitation is `cycles` periods of a sine, or by default the same Gaussian pulse. The echo's band
+        is then 1 / sqrt(3) as wide: for 0.75, it is 0.43 fc at -6 dB and 0.79 fc at -20 dB.
         """
         fc = quantities.frequency(fc, "fc")
         response = _gaussian_burst(quantities.bandwidth(bandwidth, "bandwidth"))
@@ -61,7 +61,7 @@ class Pulse:
 
     @classmethod
     def with_echo_bandwidth(cls, fc: float, bandwidth: float) -> Self:
-        """A Gaussian pulse whose *echo* is `bandwidth` x `fc` wide at -6 dB, as `Acquisition.bandwidth` is."""
+        """A Gaussian pulse whose *echo* is `bandwidth` x `fc` wide at -6 dB, like a scan's `bandwidth`."""
         echo = _gaussian_burst(quantities.bandwidth(bandwidth, "bandwidth"))
         return cls(echo, np.ones(1), SAMPLES_PER_CYCLE * quantities.frequency(fc, "fc"))
 

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from beamfactory.simulation import echo_kernels
 from beamfactory.simulation.aperture import Aperture
-from beamfactory.simulation.echo_kernels import Drive, complex_vectors
+from beamfactory.simulation.echo_kernels import Drive, complex_vectors, live_runs
 from beamfactory.simulation.medium import Propagation
 from beamfactory.simulation.proxies import CLUSTER, GROUP, cluster_order
 from beamfactory.simulation.scatterers import Scatterers
@@ -30,14 +29,9 @@ SEPARATE_TILE_SIZE = 1024
 Band = tuple[float, float]
 
 
-def live_runs(live: Array) -> Array:
-    """For each row of a mask, its first true column and the one after its last."""
-    return np.stack([live.argmax(axis=1), live.shape[1] - live[:, ::-1].argmax(axis=1)], axis=1)
-
-
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """`delays` and `weights` are [transmit, sending element]; `receivers` is [transmit, channel], -1 for none."""
+    """`delays` and `weights` are [transmit, element]; `receivers` is [transmit, channel], -1 for none."""
 
     send: Aperture
     listen: Aperture
@@ -49,7 +43,7 @@ class Rig:
     tolerance: float
 
     def echo_windows(self, scatterers: Scatterers, fs: float, summed: bool = False) -> Iterator[Windows]:
-        """Each tile's echoes on every transmit's channels or, if `summed`, their sum. Sample k lies at k / fs."""
+        """Each tile's echoes on every transmit's channels, or their sum. Sample k lies at k / fs."""
         transmits, elements = len(self.receivers), len(self.listen.along)
         heard = np.zeros((transmits, elements + 1), bool)
         np.put_along_axis(heard, self.receivers, True, axis=1)
@@ -67,9 +61,9 @@ class Rig:
             begin, end = self._echo_spans(send, listen)
             if summed:
                 begin = begin.min(axis=1, where=recorded, initial=np.inf, keepdims=True)
-            starts = np.floor(begin * fs).astype(np.int64)
-            period = fft.next_fast_len(int((end * fs - starts).max(where=recorded, initial=0)) + 2, real=True)
-            first_bin, drive = self._harmonics(band, period / fs, fs)
+            starts, period = _periods(begin, end, fs, recorded)
+            first_bin, *pulse = self._harmonics(band, period / fs, fs)
+            drive = Drive.of(self.delays, self.weights, *pulse)
             sent = send.response(drive.frequencies)
             returned = sent if listen is send else listen.response(drive.frequencies)
             spectra = complex_vectors(len(drive.frequencies), transmits, GROUP * math.ceil(elements / GROUP))
@@ -97,7 +91,7 @@ class Rig:
             # Long enough that no repeat of an echo falls on the times asked for.
             reach = np.maximum(end - first_time, last_time - begin)
             period = float(reach.max(where=self.receivers >= 0, initial=1 / band[1]))
-            _, drive = self._harmonics(band, period, 2 / period)
+            drive = Drive.of(self.delays, self.weights, *self._harmonics(band, period, 2 / period)[1:])
             spaces = complex_vectors(*when.shape), complex_vectors(transmits, BLOCK)
             echoes = aligned_zeros(len(chosen), *when.shape[:2])
             echo_kernels.sample_echoes(
@@ -116,42 +110,35 @@ class Rig:
             view = View(
                 self.send, positions[padded(members, BLOCK)], self.propagation, frequency, self.tolerance
             )
-            drive = self._drive(np.full((1, WIDTH), frequency), np.ones((1, WIDTH)))
+            drive = Drive.of(self.delays, self.weights, np.full((1, WIDTH), frequency), np.ones((1, WIDTH)))
             out[members] = _field_spectra(view, drive)[: len(members), :, 0]
 
         run_all(work, self._tiles(positions, SEPARATE_TILE_SIZE))
         return out
 
     def pulse_windows(self, positions: Array, fs: float, two_way: bool) -> Iterator[tuple[Array, Windows]]:
-        """Some of the positions, and the first transmit's wave at each or, if `two_way`, its summed echo."""
+        """Tile by tile, some positions and the wave that reaches each or, if `two_way`, its summed echo.
+
+        All elements fire together, apart from the apertures' own lags and gains.
+        """
 
         def work(members: Array) -> tuple[Array, Windows]:
             send, listen, band = self._views(positions[padded(members, BLOCK)])
-            views = [(send, self.delays[0]), (listen, 0.0)][: 1 + two_way]
-            spans = [view.arrivals_by_scatterer(delays) for view, delays in views]
-            begin, end = np.sum(spans, axis=0)[:, : len(members)] + np.array(self.pulse.span)[:, None]
-            starts = np.floor(begin * fs).astype(np.int64)
-            period = fft.next_fast_len(int((end * fs - starts).max()) + 2, real=True)
-            first_bin, drive = self._harmonics(band, period / fs, fs)
-            spectra = _field_spectra(send, drive)[: len(members), 0]
-            if two_way:
-                ones = np.ones((1, len(self.listen.along)))
-                mirror = replace(self, send=self.listen, delays=0 * ones, weights=ones)
-                spectra *= _field_spectra(
-                    listen, mirror._drive(drive.frequencies, np.ones(drive.frequencies.shape))
-                )[: len(members), 0]
-            bands = spectra.reshape(len(members), 1, -1, WIDTH).transpose(2, 0, 1, 3)
-            parts = np.ascontiguousarray(np.stack([bands.real, bands.imag], axis=3))
-            return members, to_windows(
-                parts, np.zeros((len(members), 1, 1), np.int64), first_bin, period, starts
-            )
+            views = (send, listen) if two_way else (send,)
+            begin, end = np.sum([view.arrivals(axis=1) for view in views], axis=0)[:, : len(members)]
+            starts, period = _periods(begin + self.pulse.span[0], end + self.pulse.span[1], fs, True)
+            first_bin, frequencies, spectra = self._harmonics(band, period / fs, fs)
+            for view in views:
+                together = np.ones((1, len(view.aperture.along)))
+                drive = Drive.of(0 * together, together, frequencies, np.ones(frequencies.shape))
+                spectra = spectra * _field_spectra(view, drive)[: len(members)].reshape(
+                    -1, *frequencies.shape
+                )
+            parts = np.stack([spectra.real, spectra.imag], axis=2, dtype=np.float32).swapaxes(0, 1)
+            own = np.arange(len(members)).reshape(1, -1, 1)
+            return members, to_windows(np.ascontiguousarray(parts[:, None]), own, first_bin, period, starts)
 
         return map_tiles(work, self._tiles(positions, SEPARATE_TILE_SIZE))
-
-    @cached_property
-    def _firing(self) -> tuple[Array, Array, Array]:
-        delays, weights = (np.ascontiguousarray(part, np.float32) for part in (self.delays, self.weights))
-        return delays, weights, live_runs(self.weights != 0)
 
     def _tiles(self, positions: Array, size: int) -> list[Array]:
         along, depth = self.send.to_face(positions)
@@ -185,8 +172,8 @@ class Rig:
             self.receivers
         ] + self.pulse.span[1]
 
-    def _harmonics(self, band: Band, period: float, gain: float) -> tuple[int, Drive]:
-        """The first of the harmonics of 1 / `period` that cover `band`, and the drive at all of them."""
+    def _harmonics(self, band: Band, period: float, gain: float) -> tuple[int, Array, Array]:
+        """The first of the harmonics of 1 / `period` that cover `band`; all of them; and the pulse there."""
         bins = WIDTH * max(math.ceil((band[1] - band[0]) * period / WIDTH), 1)
         first_bin = max(round((sum(band) * period - bins + 1) / 2), 0)
         # A response's limit at 0 Hz is taken from just above it.
@@ -194,12 +181,13 @@ class Rig:
         spectrum = self.pulse.spectrum(frequencies) * gain
         if first_bin == 0:
             spectrum[0, 0] /= 2
-        return first_bin, self._drive(frequencies, spectrum)
+        return first_bin, frequencies, spectrum
 
-    def _drive(self, frequencies: Array, spectrum: Array) -> Drive:
-        pulse = np.stack([spectrum.real, spectrum.imag], axis=1, dtype=np.float32)
-        spaces = complex_vectors(*self.delays.shape), complex_vectors(len(self.delays), BLOCK)
-        return Drive(*self._firing, frequencies.astype(np.float32), pulse, *spaces)
+
+def _periods(begin: Array, end: Array, fs: float, wanted: Array | bool) -> tuple[Array, int]:
+    """Each signal's first sample, and a number of samples that holds any of those wanted."""
+    starts = np.floor(begin * fs).astype(np.int64)
+    return starts, fft.next_fast_len(int((end * fs - starts).max(where=wanted, initial=0)) + 2, real=True)
 
 
 def _field_spectra(view: View, drive: Drive) -> Array:

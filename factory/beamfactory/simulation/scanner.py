@@ -112,7 +112,7 @@ def point_responses(scanner: Scanner, positions: Any, times: Any) -> Array:
     rig, times = scanner.rig, np.asarray(times, float)
     if times.ndim != 3 or times.shape[:2] != rig.receivers.shape or times.size == 0:
         raise InputError(
-            f"times has shape {times.shape}, but [transmit, channel, k] should start with {rig.receivers.shape}."
+            f"times has shape {times.shape}, but [transmit, channel, k] starts with {rig.receivers.shape}."
         )
     if not (np.abs(times) <= 2e-3).all():
         raise InputError("times must be finite, in seconds, and within 2 ms of the firing.")

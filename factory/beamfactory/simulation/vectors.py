@@ -13,13 +13,13 @@ BLOCK = 8  # scatterers whose sums are kept in registers together
 
 
 def hot(function: Function) -> Function:
-    """A kernel that allocates nothing, and so need not count references: that would cost as much as its sums."""
+    """A kernel that allocates nothing, and so is spared the cost of counting references."""
     options: dict[str, Any] = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy"}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
 
 
 def _registers(typing: Any) -> Any:
-    """An array of BLOCK complex vectors on the stack, which LLVM moves to registers as it unrolls the loops."""
+    """BLOCK complex vectors on the stack, which LLVM moves to registers as it unrolls the loops."""
     kind, size = types.Array(types.float32, 3, "C"), cgutils.intp_t
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

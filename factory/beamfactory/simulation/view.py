@@ -67,21 +67,16 @@ class View:
             lower *= gain
             upper *= gain
 
-    def arrivals(self) -> tuple[Array, Array]:
-        """For each element, when the response to these scatterers begins and ends."""
+    def arrivals(self, axis: int = 0) -> tuple[Array, Array]:
+        """When the response begins and ends for each element or, along axis 1, for each scatterer."""
         if self.proxies is NO_PROXIES:
-            earliest, latest = self.paths.delay.min(axis=0), self.paths.delay.max(axis=0)
+            earliest, latest = self.paths.delay.min(axis), self.paths.delay.max(axis)
         else:
             detours = self.paths.delay.reshape(len(self.proxies.delay), -1)
             earliest = (self.proxies.delay + detours.min(axis=1, keepdims=True)).min(axis=0)
             latest = (self.proxies.delay + detours.max(axis=1, keepdims=True)).max(axis=0)
         before, after = self._element_span()
         return earliest - before, latest + after
-
-    def arrivals_by_scatterer(self, delays: Array | float) -> tuple[Array, Array]:
-        """For each scatterer, when the wave from all elements, fired at `delays`, begins and ends."""
-        (before, after), times = self._element_span(), self.paths.delay + delays
-        return times.min(axis=1) - before, times.max(axis=1) + after
 
     def response(self, frequencies: Array) -> Response:
         """The response at `frequencies` [band, lane]."""
@@ -136,7 +131,7 @@ class View:
         return depth if radius is None else depth * radius / (radius + depth)
 
     def _y_squared(self, y: Array, depth: Array) -> Array:
-        """Elevation's part in the main path: close by, the wave comes from straight opposite, not the centre."""
+        """Elevation's part in the main path. It fades close by, where the wave leaves from opposite."""
         return np.asarray(y**2 * depth / (depth + 2 * self.aperture.height))
 
     def _bearings(self, along: Array) -> Array:
@@ -161,7 +156,7 @@ class View:
         return across, min(math.ceil(aperture.height / math.sqrt(8 * allowed / bend)), MAX_PATCHES // across)
 
     def _rows(self) -> tuple[Array, Array, Array, Array]:
-        """Depth and elevation of the table's rows; and for each scatterer, rows [2 or 4, n] and their weights."""
+        """Depth and elevation of the table's rows; and the scatterers' rows [2 or 4, n] and weights."""
         half, count = self.aperture.height / 2, len(self.depth)
         # The sine of the angle that the element's height subtends, in the mean.
         sine = (0.6 * half + 0.3 * self.y_max) / (self.near + 2 * half)

@@ -21,15 +21,21 @@ def energetic_range(axis: Array, energy: Array) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Waveform:
-    """A band-limited signal whose sample k lies at `start + k / fs`."""
+    """A band-limited signal whose sample k lies at `start + k / fs`.
+
+    `averagings` counts how often it is smoothed over one sample's interval, as Field II's responses are.
+    """
 
     samples: Array
     fs: float
     start: float = 0.0
+    averagings: int = 0
 
     @cached_property
     def span(self) -> tuple[float, float]:
-        return energetic_range(self.start + np.arange(len(self.samples)) / self.fs, self.samples**2)
+        first, last = energetic_range(np.arange(len(self.samples)), self.samples**2)
+        margin = 1 + self.averagings / 2
+        return self.start + (first - margin) / self.fs, self.start + (last + margin) / self.fs
 
     @cached_property
     def _transform(self) -> tuple[Array, Array]:
@@ -37,7 +43,8 @@ class Waveform:
         size = fft.next_fast_len(max(32 * len(self.samples), 1024), real=True)
         frequencies = fft.rfftfreq(size, 1 / self.fs)
         shift = np.exp(2j * np.pi * frequencies * (np.mean(self.span) - self.start))
-        return frequencies, fft.rfft(self.samples, size) / self.fs * shift
+        smoothing = np.sinc(frequencies / self.fs) ** self.averagings
+        return frequencies, fft.rfft(self.samples, size) / self.fs * shift * smoothing
 
     def spectrum(self, frequencies: Array) -> Array:
         centred = np.interp(frequencies, *self._transform, right=0)

@@ -10,7 +10,7 @@ from beamzoo.focusing.lanes import WIDTH, kernel
 
 
 class Windows(NamedTuple):
-    """Periodic signals [signal, sample], each of which holds for one period from its own sample in `starts`."""
+    """Periodic signals [signal, sample], each valid for one period from its own sample in `starts`."""
 
     samples: Array
     starts: Array
@@ -21,7 +21,7 @@ class Windows(NamedTuple):
 
 
 def to_windows(spectra: Array, receivers: Array, first_bin: int, period: int, starts: Array) -> Windows:
-    """`spectra` is [band, transmit, element]; `receivers` [transmit, channel, k] lists the elements to add up."""
+    """From spectra[band, transmit, element], adding the elements in receivers[transmit, channel, :]."""
     return Windows(fft.irfft(_fold(spectra, receivers, first_bin, period), period), starts.ravel())
 
 
