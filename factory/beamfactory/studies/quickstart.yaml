@@ -12,17 +12,18 @@ scanner:
   active_elements: 65
 
 data:
-  dataset: 2
+  dataset: 1
 
 training:
   examples: 1e5
   validation_examples: 1e4
-  max_epochs: 10
-  hidden_layers: 3
+  max_epochs: 8
+  width: 260
+  hidden_dropout: 0.2
 
 grid:
-  width: [520, 260]
-  hidden_dropout: [0.2, 0.4]
+  hidden_layers: [4, 3]
+  input_dropout: [0.1, 0.2]
 
 selection:
   depths: [70 mm]

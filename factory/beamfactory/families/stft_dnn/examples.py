@@ -23,7 +23,8 @@ class GateExamples(Examples):
 
     The gate lies at the transmit focus, or anywhere within `depths`. It is on the middle line, except for the
     share `off_centre` that is on any line, where the aperture may be cut short by the array's end. Off-axis
-    scatterers lie within `sector` of the line. With `equal_levels` every response is scaled to the same energy
+    scatterers lie within `sector` of the line, and on-axis ones within `on_axis` times the angle of the main
+    lobe's first null. With `equal_levels` every response is scaled to the same energy
     before mixing; otherwise an off-axis one is too faint to matter beside an on-axis one.
     """
 
@@ -82,8 +83,11 @@ class GateExamples(Examples):
                 f"data.sector must be wider than the main lobe, which reaches {math.degrees(null):.1f} deg."
             )
         positions = np.empty((len(on_axis), 3))
-        positions[on_axis] = gate.draw(int(on_axis.sum()), (0, null), rng)
-        positions[~on_axis] = gate.draw(int((~on_axis).sum()), (null, self.sector), rng)
+        positions[on_axis] = gate.draw(int(on_axis.sum()), lambda n: rng.uniform(0, null, n), rng)
+        # Thinning out as 1 / angle^2, like the sidelobes' energy, keeps the density even across the null.
+        positions[~on_axis] = gate.draw(
+            int((~on_axis).sum()), lambda n: 1 / rng.uniform(1 / self.sector, 1 / null, n), rng
+        )
         spectra = gate.spectra(positions).astype(float)
         energy = np.square(spectra).sum((1, 2), keepdims=True)
         return np.asarray(spectra / np.sqrt(energy if self.equal_levels else energy.max()))

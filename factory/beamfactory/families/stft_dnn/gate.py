@@ -1,5 +1,6 @@
 """One STFT gate on one line, and the point scatterers whose echoes reach it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -52,14 +53,14 @@ class Gate:
             )
         )
 
-    def draw(self, count: int, angles: tuple[float, float], rng: np.random.Generator) -> Array:
-        """Positions [count, 3] in the annular sector, between `angles` to either side, that echo in the gate."""
+    def draw(self, count: int, angles: Callable[[int], Array], rng: np.random.Generator) -> Array:
+        """Positions [count, 3] in the annular sector, at `angles(n)` to either side, that echo in the gate."""
         reach = _SECTOR_PULSE_LENGTHS * self._length / 2
         near, far = max(self._depth - reach, self._depth / 4), self._depth + reach
         kept = np.empty((0, 3))
         while len(kept) < count:
             size = min(_CANDIDATES_AT_ONCE, 64 * count)
-            angle = rng.uniform(*angles, size) * rng.choice([-1, 1], size)
+            angle = angles(size) * rng.choice([-1, 1], size)
             distance = np.sqrt(rng.uniform(near**2, far**2, size))
             lag = self._paths(angle, distance) - self._paths(np.zeros(1), np.full(1, self._depth))
             heard = (lag.min(0) <= self._length) & (lag.max(0) >= -self._length)
