@@ -13,6 +13,7 @@ from beamfactory.scoring.measured import MeasuredExam
 from beamfactory.scoring.sittings import SimulatedSitting, measurements
 from beamfactory.scoring.subjects import Subject, baselines_of
 from beamfactory.scoring.summaries import blur, cnr_by_depth, summarise
+from beamfactory.storage import read_json
 from beamfactory.study import Study
 from beamfactory.trials import Trial
 from beamzoo.errors import BeamzooError
@@ -44,7 +45,10 @@ class Outcome:
     @cached_property
     def trained(self) -> list[Trial]:
         """The grid's points, less any that a search pruned."""
-        return [trial for trial in self.study.trials() if self.run.history(trial) is not None]
+        if not self.study.search.prune:
+            return self.study.trials()
+        finalists = read_json(self.run.search_record(self.study.search_key))["finalists"]
+        return [trial for trial in self.study.trials() if trial.name in finalists]
 
     @cached_property
     def candidates(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from beamfactory.reporting.outputs import write_outputs
 from beamfactory.run_folder import RunFolder
 from beamfactory.scoring.subjects import Subject, baselines_of
 from beamfactory.study import Study, load_study
+from beamfactory.training.halving import prune
 from beamfactory.work import Workshop
 
 StudySource: TypeAlias = Study | str | Path
@@ -70,9 +71,8 @@ def _simulate(outcome: Outcome, workshop: Workshop) -> None:
 def _train(outcome: Outcome, workshop: Workshop) -> None:
     _simulate(outcome, workshop)
     if outcome.study.search.prune:
-        workshop.search(outcome.study, outcome.choosing)
-    else:
-        workshop.train(outcome.study.trials(), outcome.study)
+        prune(outcome, workshop.climb)
+    workshop.train(outcome.trained, outcome.study)
 
 
 def _select(outcome: Outcome, workshop: Workshop) -> None:

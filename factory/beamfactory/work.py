@@ -10,9 +10,10 @@ from beamfactory.datasets.recipe import Recipe
 from beamfactory.datasets.space import check_space
 from beamfactory.progress import progress_bar
 from beamfactory.run_folder import RunFolder
-from beamfactory.scoring.sittings import SimulatedSitting, Sitting, sit, unsat
+from beamfactory.scoring.sittings import Sitting, sit, unsat
 from beamfactory.scoring.subjects import Subject
 from beamfactory.study import Study
+from beamfactory.training.halving import Rung
 from beamfactory.trials import Trial
 
 
@@ -51,14 +52,12 @@ class Workshop(ExitStack):
             with progress_bar("Training", len(pending)) as bar:
                 train_trials(pending, self._run, study.resources, bar)
 
-    def search(self, study: Study, sittings: Sequence[SimulatedSitting]) -> None:
-        """Train the grid, stopping early the points whose CNR falls behind."""
-        if not self._run.search_record(study.search_key).exists():
-            self._start_ray()
-            from beamfactory.cluster.search import prune_by_cnr
+    def climb(self, rung: Rung, trials: Sequence[Trial]) -> None:
+        """One rung of a pruning search."""
+        self._start_ray()
+        from beamfactory.cluster.search import climb_on_tune
 
-            with progress_bar("Searching", len(study.trials())) as bar:
-                prune_by_cnr(study, self._run, sittings, bar)
+        climb_on_tune(rung, trials)
 
     def score(self, subjects: Iterable[Subject], sittings: Sequence[Sitting]) -> None:
         distinct = {subject.name: subject for subject in subjects}.values()

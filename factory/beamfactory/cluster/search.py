@@ -1,0 +1,52 @@
+"""One rung of a pruning search as a Ray Tune experiment."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from ray import tune
+
+from beamfactory.cluster.worker import use_threads
+from beamfactory.progress import Bar, progress_bar
+from beamfactory.training.halving import Rung
+from beamfactory.trials import Trial
+
+# The run folder holds the results, so Tune need not write its own logs.
+_SETTINGS = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_DISABLE_SIGINT_HANDLER": "1"}
+_RESTARTS = 3
+
+
+class _Progress(tune.Callback):
+    def __init__(self, bar: Bar) -> None:
+        self._bar = bar
+
+    def on_trial_complete(self, *_: Any, **__: Any) -> None:
+        self._bar.advance()
+
+
+def climb_on_tune(rung: Rung, trials: Sequence[Trial], gpus: float = 0.0) -> None:
+    def climb(config: dict[str, int]) -> dict[str, float]:
+        use_threads(1)
+        return rung.climb(trials[config["trial"]], torch.device("cuda" if gpus else "cpu"))
+
+    with (
+        patch.dict(os.environ, _SETTINGS),
+        tempfile.TemporaryDirectory() as scratch,
+        progress_bar(f"Epoch {rung.epochs}", len(trials)) as bar,
+    ):
+        results = tune.Tuner(
+            tune.with_resources(climb, {"cpu": 1, "gpu": gpus}),
+            param_space={"trial": tune.grid_search(range(len(trials)))},
+            tune_config=tune.TuneConfig(reuse_actors=True),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[_Progress(bar)],
+                failure_config=tune.FailureConfig(max_failures=_RESTARTS),
+            ),
+        ).fit()
+        for error in results.errors:
+            raise getattr(error, "cause", error)
