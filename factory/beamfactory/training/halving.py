@@ -36,7 +36,7 @@ class Rung:
         return result["unmet"], math.inf if math.isnan(result["score"]) else -result["score"]
 
     def climb(self, trial: Trial, device: torch.device) -> dict[str, float]:
-        started, run = time.perf_counter(), self.outcome.run
+        started, run = time.process_time(), self.outcome.run
         fit = resume_fit(trial, run, device)
         epochs = fit.run()
         while fit.history.epoch < self.epochs and next(epochs, None):
@@ -50,7 +50,7 @@ class Rung:
         result = {
             "score": summary[selection.metric],
             "unmet": len(selection.unmet_conditions(summary)),
-            "seconds": time.perf_counter() - started,
+            "seconds": time.process_time() - started,
         }
         write_json(run.scores(trial.name, self._key), result)
         return result

@@ -19,7 +19,7 @@ from beamzoo.errors import BeamzooError
 
 @dataclass
 class History:
-    """How far training has come. `validation_losses` is [epoch][network]."""
+    """How far training has come. `seconds` is processor time; `validation_losses` is [epoch][network]."""
 
     epoch: int = 0
     block: int = 0
@@ -63,13 +63,13 @@ class Fit:
         """Train to the end, pausing after each block of data so that the caller can save or stop."""
         history = self.history
         while not self.finished:
-            started = time.perf_counter()
+            started = time.process_time()
             self._train_block()
             history.block += 1
             if history.block == len(self._train) or history.steps == self._settings.max_steps:
                 self._keep_best(self._validate())
                 history.epoch, history.block = history.epoch + 1, 0
-            history.seconds += time.perf_counter() - started
+            history.seconds += time.process_time() - started
             yield history
 
     @property

@@ -1,7 +1,6 @@
 """Luchies and Byram's datasets: echoes of a few scatterers in one gate, and their on-axis part."""
 
 import math
-from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -31,7 +30,7 @@ class GateExamples(Examples):
     kind = "gates"
 
     shard_rows: int = Field(default=5000, ge=1, le=100_000)
-    dataset: Literal[1, 2, 3] = 2
+    dataset: int = Field(default=2, ge=1, le=16)
     channels: int = Field(default=65, ge=8, le=1024)
     depths: tuple[Length, Length] | None = None
     off_centre: float = Field(default=0.0, ge=0, le=1)
