@@ -35,7 +35,7 @@ class Tiny(NeuralBeamformer):
         return beamzoo.load("das").image_frame(scan, frame, x, z) * np.float32(self.gain)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def tiny_family(monkeypatch, tmp_path):
     """Installs the family, and hides the built-in models and the user's own hub."""
     declared = EntryPoints(

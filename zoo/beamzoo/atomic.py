@@ -18,6 +18,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """
     target = Path(path).expanduser().resolve()
     try:
+        # A rename would go straight past a read-only flag, and would remove a device or a pipe.
+        if target.exists() and not ((target.is_file() or target.is_dir()) and os.access(target, os.W_OK)):
+            raise PermissionError("it is read-only, or not an ordinary file")
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
             draft = Path(folder, target.name)

@@ -60,7 +60,7 @@ class Image:
         return decibels
 
     def save(self, path: str | os.PathLike[str], dynamic_range: float = 60.0) -> None:
-        """Write a picture (animated for several frames), or the arrays as .npz or .mat, by `path`'s suffix."""
+        """Write a picture (animated for several frames), or the arrays as .npz or .mat, by the suffix."""
         suffix = Path(path).suffix.lower()
         if suffix not in SUFFIXES:
             raise unknown_name("image file type", suffix, SUFFIXES)

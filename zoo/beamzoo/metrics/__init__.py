@@ -1,4 +1,4 @@
-"""Image quality over regions. SSIM needs torch, so it is imported apart, from `beamzoo.metrics.similarity`."""
+"""Image quality over regions. SSIM needs torch, so it is imported from `beamzoo.metrics.similarity`."""
 
 from beamzoo.metrics.regions import Box, Disc, Region, RegionSetting, Ring, parse_region
 from beamzoo.metrics.resolution import PointSpread, point_spread

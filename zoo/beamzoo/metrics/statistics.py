@@ -52,7 +52,7 @@ def contrast_ratio(image: Image, lesion: Region, background: Region) -> float:
 
 
 def cnr(image: Image, lesion: Region, background: Region, definition: str = "luchies") -> float:
-    """Contrast-to-noise ratio by one of `CNR_DEFINITIONS`, whose values cannot be compared with each other."""
+    """Contrast-to-noise ratio by one of `CNR_DEFINITIONS`, whose values are not comparable."""
     if definition not in CNR_DEFINITIONS:
         raise unknown_name("CNR definition", definition, CNR_DEFINITIONS)
     return CNR_DEFINITIONS[definition].formula(lesion.values(image), background.values(image))

@@ -1,4 +1,4 @@
-"""Pretrained models: their stored format, the acquisitions that they are valid for, and where they are found."""
+"""Pretrained models: their stored format, their valid acquisitions, and where they are found."""
 
 from typing import TYPE_CHECKING
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx2
 from huggingface_hub import HfApi, constants, errors
 
-from beamzoo.errors import InputError
+from beamzoo.errors import BeamzooError, InputError
 from beamzoo.models.config import (
     CONFIG_FILE,
     NAME_PATTERN,
@@ -57,6 +57,10 @@ def connect(address: str) -> Iterator[tuple[HfApi, str]]:
     ) as error:
         cause = "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else error.__cause__ or error
         raise UnreachableError(f"Could not reach {address} at {constants.ENDPOINT}: {cause}.") from None
+    except BeamzooError:
+        raise
+    except (ValueError, RuntimeError) as error:  # How the client reports failed transfers and a bad card.
+        raise UnreachableError(f"{address}: {error} {error.__cause__ or ''}".strip()) from None
 
 
 def find(address: str, revision: str | None) -> StoredModel:

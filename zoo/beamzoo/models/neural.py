@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData

@@ -8,7 +8,14 @@ from fsspec.implementations.local import LocalFileSystem
 from pydantic import Field, ValidationError
 
 from beamzoo.errors import InputError, unknown_name
-from beamzoo.models.config import CONFIG_FILE, NAME_PATTERN, DamagedError, ModelConfig, check_inside
+from beamzoo.models.config import (
+    CONFIG_FILE,
+    NAME_PATTERN,
+    DamagedError,
+    ModelConfig,
+    NotAModelError,
+    check_inside,
+)
 from beamzoo.models.stored import NotFoundError, StoredModel
 from beamzoo.settings import Settings, describe_problems
 
@@ -21,6 +28,7 @@ class Version(Settings):
     """`number` counts a repository's versions in order of publication. The files lie in TAG/`folder`."""
 
     format_version: Literal[1] = 1
+    kind: Literal["model", "dataset"]
     tag: str = Field(pattern=TAG_PATTERN)
     number: int
     content_sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
@@ -67,6 +75,8 @@ def locate(fs: Any, root: str, revision: str | None, address: str) -> tuple[str,
         tag = revision or list(published)[-1]
         if tag not in published:
             raise unknown_name(f"revision of {address}:", tag, published)
+        if published[tag].kind != "model":
+            raise NotAModelError(f"{address} is a dataset, not a model.")
         return f"{tag}/{published[tag].folder}".rstrip("/"), published[tag]
     names = model_names(fs, root)
     if len(names) > 1:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,17 +21,25 @@ SCHEME = "s3://"
 _PATIENCE = {"connect_timeout": 5, "retries": {"total_max_attempts": 2, "mode": "standard"}}
 
 
+@lru_cache(maxsize=1)
+def _file_system(_aws_variables: frozenset[tuple[str, str]]) -> Any:
+    """A client is slow to make, so it is kept until the variables that it read change."""
+    from s3fs import S3FileSystem
+
+    return S3FileSystem(use_listings_cache=False, skip_instance_cache=True, config_kwargs=_PATIENCE)
+
+
 @contextmanager
 def connect(address: str) -> Iterator[tuple[Any, str]]:
     """The file system, set up by the standard AWS variables and files, and `address` as a path on it."""
     try:
-        import s3fs
         from botocore.exceptions import BotoCoreError, ClientError
+
+        fs = _file_system(frozenset(item for item in os.environ.items() if item[0].startswith("AWS_")))
     except ImportError:
         raise BeamzooError(f"{address} needs S3 support: pip install 'beamzoo[s3]'") from None
     if constants.HF_HUB_OFFLINE:
         raise UnreachableError(f"Could not reach {address}: HF_HUB_OFFLINE is set.")
-    fs = s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True, config_kwargs=_PATIENCE)
     try:
         yield fs, _key(address)
     except FileNotFoundError as error:

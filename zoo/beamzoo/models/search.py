@@ -23,7 +23,7 @@ Address = str | os.PathLike[str]
 
 
 def find_model(name: Address) -> StoredModel:
-    """The model behind family.tag, a family of one, a folder, hf://... or s3://..., with an optional @revision."""
+    """The model behind family.tag, a family of one, a folder, hf://... or s3://..., maybe @revision."""
     first, *others = find_models(name)
     if others:
         choices = ", ".join(model.config.name for model in (first, *others))
@@ -33,7 +33,7 @@ def find_model(name: Address) -> StoredModel:
 
 def find_models(name: Address) -> list[StoredModel]:
     """Like `find_model`, but a family's name gives all its models."""
-    address, revision = _split_revision(str(name).strip())
+    address, revision = split_revision(str(name).strip())
     if isinstance(name, os.PathLike) or re.search(r"[/\\]|^[.~]", address):
         return [_find_at(address, revision)]
     for place in filter(None, [address, _hub() and f"{_hub()}/{address}"]):
@@ -87,7 +87,7 @@ def _hub() -> str:
     return os.environ.get(HUB_VARIABLE, "").strip().rstrip("/")
 
 
-def _split_revision(name: str) -> tuple[str, str | None]:
+def split_revision(name: str) -> tuple[str, str | None]:
     """Folders may have an @ in their names, and the Hub's revisions a slash."""
     match = re.fullmatch(r"(hf://[^@]*)@(.+)|(.+)@([^/\\@]+)", name)
     if match is None or Path(name).expanduser().exists():

@@ -21,7 +21,7 @@ class UnreachableError(BeamzooError):
 
 @dataclass(frozen=True)
 class StoredModel:
-    """`folder` holds the config. For a remote model it is in the cache, and `download(again)` adds the weights."""
+    """`folder` holds the config. A remote model's is in the cache, where `download(again)` adds weights."""
 
     config: ModelConfig
     address: str

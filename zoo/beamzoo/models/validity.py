@@ -137,10 +137,10 @@ class AcquisitionRange(Settings):
 
     def _mismatches(self, acquisition: Acquisition) -> Iterator[str]:
         if self.probe_kinds and acquisition.probe.kind not in self.probe_kinds:
-            yield f"the array is {acquisition.probe.kind}, but the model needs {' or '.join(self.probe_kinds)}"
+            yield f"the array is {acquisition.probe.kind}, but the model needs {self.describe()['array']}"
         strange = [kind for kind in _wave_kinds(acquisition) if kind not in (self.wave_kinds or [kind])]
-        if self.wave_kinds and strange:
-            yield f"the waves are {' and '.join(strange)}, but the model needs {' or '.join(self.wave_kinds)}"
+        if strange:
+            yield f"the waves are {' and '.join(strange)}, but the model needs {self.describe()['waves']}"
         for name, trait in _TRAITS.items():
             allowed = getattr(self, name)
             if allowed and (values := trait.measure(acquisition)):

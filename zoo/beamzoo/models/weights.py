@@ -27,7 +27,7 @@ def find_family(name: str) -> type[NeuralBeamformer]:
 def save_model(model: NeuralBeamformer, folder: str | os.PathLike[str], **about: Any) -> ModelConfig:
     """Write `model` into a new or empty folder, whole or not at all.
 
-    `about` gives `name`, `valid_for` (by default the model's own), `scores`, `license`, `authors` and `study`.
+    `about` gives `name`, `valid_for` (default: the model's own), `scores`, `license`, `authors` and `study`.
     """
     state = model.network.state_dict()
     _check_finite(state, model.name)
