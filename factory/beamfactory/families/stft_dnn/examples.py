@@ -12,9 +12,10 @@ from beamzoo.arrays import Array
 from beamzoo.errors import InputError
 from beamzoo.families.stft_dnn.gate_filter import lines_of
 from beamzoo.families.stft_dnn.stft import BINS
-from beamzoo.quantities import Angle, Length
+from beamzoo.quantities import Angle, Decibels, Length
 
 _GATES_PER_SHARD = 10
+_CLUTTER_SOURCES = 400
 
 
 class GateExamples(Examples):
@@ -25,6 +26,9 @@ class GateExamples(Examples):
     scatterers lie within `sector` of the line, and on-axis ones within `on_axis` times the angle of the main
     lobe's first null. With `equal_levels` every response is scaled to the same energy
     before mixing; otherwise an off-axis one is too faint to matter beside an on-axis one.
+
+    `clutter` adds diffuse off-axis echoes to every input, at a level within that range relative to one response.
+    Unfocused transmits need it: their channels hold mostly clutter, and a network that has met none erases speckle.
     """
 
     kind = "gates"
@@ -37,6 +41,7 @@ class GateExamples(Examples):
     sector: Angle = Field(default=math.radians(20), gt=0)
     equal_levels: bool = True
     on_axis: float = Field(default=1.0, gt=0, le=2)
+    clutter: tuple[Decibels, Decibels] | None = None
 
     def columns(self, scanner: ScannerSettings) -> dict[str, Column]:
         self._depths(scanner)
@@ -47,11 +52,14 @@ class GateExamples(Examples):
         gates = self._gates(scanner, rng)
         gate_of_row = rng.integers(len(gates), size=len(rows))
         responses = np.zeros((*present.shape, len(BINS), 2 * self.channels), np.float32)
+        mixed = np.zeros_like(responses[:, 0])
         for index, gate in enumerate(gates):
             own = present & (gate_of_row == index)[:, np.newaxis]
             if own.any():
                 responses[own] = self._responses(gate, on_axis[own], rng)
-        mixed, target = responses.sum(1), (responses * on_axis[..., np.newaxis, np.newaxis]).sum(1)
+                mixed[own[:, 0]] = self._clutter(gate, int(own[:, 0].sum()), rng)
+        mixed += responses.sum(1)
+        target = (responses * on_axis[..., np.newaxis, np.newaxis]).sum(1)
         # Only ratios within an example matter, and this keeps them inside float16's range.
         scale = np.abs(mixed).max((1, 2), keepdims=True)
         return {"input": mixed / scale, "target": target / scale}
@@ -90,6 +98,15 @@ class GateExamples(Examples):
         spectra = gate.spectra(positions).astype(float)
         energy = np.square(spectra).sum((1, 2), keepdims=True)
         return np.asarray(spectra / np.sqrt(energy if self.equal_levels else energy.max()))
+
+    def _clutter(self, gate: Gate, count: int, rng: np.random.Generator) -> Array | float:
+        if self.clutter is None:
+            return 0.0
+        null = self.on_axis * gate.first_null
+        sources = gate.spectra(gate.draw(_CLUTTER_SOURCES, lambda n: rng.uniform(null, self.sector, n), rng))
+        clutter = np.tensordot(rng.standard_normal((count, len(sources))), sources.astype(float), 1)
+        level = 10 ** (rng.uniform(*sorted(self.clutter), (count, 1, 1)) / 20)
+        return np.asarray(clutter * level / np.sqrt(np.square(clutter).sum((1, 2), keepdims=True)))
 
 
 def composition(rows: Array, dataset: int) -> tuple[Array, Array]:
