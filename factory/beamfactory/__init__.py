@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 from beamzoo.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from beamfactory.dataset_study import DatasetStudy as DatasetStudy
+    from beamfactory.dataset_study import load_any_study as load_any_study
+    from beamfactory.datasets.scan_dataset import ScanDataset as ScanDataset
     from beamfactory.publishing import publish as publish
     from beamfactory.stages import report as report
     from beamfactory.stages import run as run
@@ -16,7 +19,10 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that the simulator works without Ray or Zarr.
 _HOMES = {
+    "DatasetStudy": "dataset_study",
+    "ScanDataset": "datasets.scan_dataset",
     "Study": "study",
+    "load_any_study": "dataset_study",
     "load_study": "study",
     "publish": "publishing",
     "report": "stages",

@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from beamfactory.simulation import Medium, Pulse, Scanner
+from beamfactory.typed_values import Lowered
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.errors import InputError
 from beamzoo.probes import Probe
-from beamzoo.quantities import Angle, Bandwidth, Frequency, Length, Position, SoundSpeed
+from beamzoo.quantities import Angle, Bandwidth, Frequency, Length, Position, Quantity, SoundSpeed
 from beamzoo.readers.parameters import ScanParameters
 from beamzoo.settings import Settings
 from beamzoo.transmit import Transmit, WaveKind
@@ -20,9 +21,11 @@ MAX_TRANSMITS = 2048
 # Just under 1, so that a few degrees typed without their unit are not taken for radians.
 MAX_STEERING = math.radians(57)
 
+Attenuation = Annotated[float, Quantity(dict.fromkeys(["dB/cm/MHz", "dB/MHz/cm"], 1.0), 0, 20).validator()]
+
 
 class Firing(Settings):
-    """A wave that leaves the face at x = `origin`, at `angle` to its normal. `focus` replaces the scanner's."""
+    """A wave that leaves the face at x = `origin`, at `angle` to its normal, maybe with its own `focus`."""
 
     origin: Position = 0.0
     angle: Angle = 0.0
@@ -40,18 +43,18 @@ class Waveforms(Settings):
 class ScannerSettings(Settings):
     """Plane and diverging waves leave the centre of the array, one for each of `angles`.
 
-    Focused waves walk along the array, one line for each element, unless `angles` steers them from its centre.
-    `transmits` lists any other sequence. `focus` is the distance to the focal point, or back to a diverging
-    wave's source. `apodization` is stretched over the `active_elements`. Those elements listen too in a walking
-    scan, and otherwise all do, unless `receive_elements` is given.
+    Focused waves walk along the array, one line for each element, unless `angles` steers them from its
+    centre. `transmits` lists any other sequence. `focus` is the distance to the focal point, or back to a
+    diverging wave's source. `apodization` is stretched over the `active_elements`. Those elements listen too
+    in a walking scan, and otherwise all do, unless `receive_elements` is given.
 
-    `fc` is the probe's unless given, and `fs` is 4 `fc`. By default the excitation and the impulse response are
-    Gaussian, with the probe's bandwidth. `cycles` of a sine replace that excitation; `echo_bandwidth` (at -6 dB)
-    or `waveforms` replace the whole pulse. `attenuation` is in dB/(cm MHz).
+    `fc` is the probe's unless given, and `fs` is 4 `fc`. By default the excitation and the impulse response
+    are Gaussian, with the probe's bandwidth. `cycles` of a sine replace that excitation; `echo_bandwidth`
+    (at -6 dB) or `waveforms` replace the whole pulse. `attenuation` is in dB/(cm MHz).
     """
 
     probe: Probe
-    wave: WaveKind
+    wave: Annotated[WaveKind, Lowered]
     angles: tuple[Angle, ...] = Field(default=(0.0,), min_length=1, max_length=MAX_TRANSMITS)
     transmits: tuple[Firing, ...] = Field(default=(), max_length=MAX_TRANSMITS)
     focus: Length | None = None
@@ -64,7 +67,7 @@ class ScannerSettings(Settings):
     cycles: float | None = None
     waveforms: Waveforms | None = None
     c: SoundSpeed = 1540.0
-    attenuation: float = Field(default=0.0, ge=0, le=20)
+    attenuation: Attenuation = 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -104,7 +107,9 @@ class ScannerSettings(Settings):
                     f"that an array can steer. Did you mean '{firing.angle:g} deg'?"
                 )
             if abs(firing.origin) > self.probe.x[-1] + self.probe.pitch:
-                raise InputError(f"A transmit's origin, {1e3 * firing.origin:g} mm, is beyond the array's end.")
+                raise InputError(
+                    f"A transmit's origin, {1e3 * firing.origin:g} mm, is beyond the array's end."
+                )
         return self
 
     @property
@@ -159,7 +164,7 @@ class ScannerSettings(Settings):
         return Transmit(tilt + firing.angle, focus, (x, z), weights, receive)
 
     def _around(self, element: float, count: int | None) -> Array:
-        """An aperture stops at the array's ends, as a scanner's does, so the outer beams lie off its centre."""
+        """An aperture stops at the array's ends, as a scanner's does, so outer beams lie off its centre."""
         count = count or self.probe.elements
         first = min(max(math.floor(element + 0.5) - count // 2, 0), self.probe.elements - count)
         return np.arange(first, first + count)

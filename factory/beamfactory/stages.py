@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from beamfactory.dataset_study import DatasetStudy, load_any_study
 from beamfactory.outcome import Outcome
 from beamfactory.reporting.outputs import write_outputs
 from beamfactory.run_folder import RunFolder
@@ -21,8 +22,14 @@ StudySource: TypeAlias = Study | str | Path
 Place: TypeAlias = str | os.PathLike[str]
 
 
-def simulate(study: StudySource, out: Place) -> None:
-    """Write the datasets of every grid point, and the scans on which they are scored."""
+def simulate(study: StudySource | DatasetStudy, out: Place) -> None:
+    """Write the datasets of every grid point and the scans that score them, or a `DatasetStudy`'s scans."""
+    study = study if isinstance(study, Study | DatasetStudy) else load_any_study(study)
+    if isinstance(study, DatasetStudy):
+        with Workshop(folder := RunFolder.at(out)) as workshop:
+            workshop.simulate(study.datasets)
+        study.finish(folder)
+        return
     with _opened(study, out) as (outcome, workshop):
         _simulate(outcome, workshop)
 

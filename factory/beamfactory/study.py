@@ -2,12 +2,20 @@
 
 import math
 import random
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny, ValidationError, ValidationInfo, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import (
+    ConfigDict,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from beamfactory.datasets.recipe import Examples
 from beamfactory.families import Hyperparameters, find_family
@@ -15,12 +23,15 @@ from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.measured import MeasuredScan
 from beamfactory.scoring.selection import Selection
 from beamfactory.storage import fingerprint
+from beamfactory.study_checks import check_cysts, check_metrics, check_trials
+from beamfactory.study_file import is_dataset_only, read_study
 from beamfactory.trials import Trial
+from beamfactory.typed_values import Listed, Lowered
 from beamzoo.errors import InputError, unknown_name
-from beamzoo.settings import Settings, describe_problems, read_yaml
+from beamzoo.settings import Settings, describe_problems
 
-SHIPPED = Path(__file__).parent / "studies"
 MAX_TRIALS = 10_000
+CHECKPOINT_SECONDS = 15.0
 
 
 class Search(Settings):
@@ -35,7 +46,18 @@ class Scaling(Settings):
 
     sizes: tuple[int, ...] = Field(min_length=2, max_length=50)
     seeds: int = Field(default=5, ge=1, le=100)
-    training: dict[str, Any] = {}
+    training: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if min(self.sizes) < 1 or len(set(self.sizes)) < 2:
+            raise InputError(
+                f"sizes must be two or more different numbers of examples, not {list(self.sizes)}. "
+                "Write them without commas, as 10000 or 1e4."
+            )
+        for key in self.training.keys() & {"examples", "seed"}:
+            raise InputError(f"training.{key} cannot be set here, since sizes and seeds vary it.")
+        return self
 
 
 class Resources(Settings):
@@ -45,19 +67,34 @@ class Resources(Settings):
     cpus: int | None = Field(default=None, ge=1)
     gpus: float | None = Field(default=None, ge=0, le=1)
     parallel_trials: int | None = Field(default=None, ge=1)
+    checkpoint_seconds: float = Field(default=CHECKPOINT_SECONDS, gt=0)
 
 
-class Study(Settings):
-    family: str
-    tag: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,59}$")
+class StudyHeading(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    tag: Annotated[str, Lowered]
     description: str = Field(default="", max_length=2000)
     licence: str = Field(default="unknown", max_length=200)
-    authors: tuple[str, ...] = ()
+    authors: Annotated[tuple[str, ...], Listed] = ()
     seed: int = Field(default=0, ge=0)
+
+    @field_validator("tag")
+    @classmethod
+    def _check_tag(cls, tag: str) -> str:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", tag):
+            raise InputError(
+                f"{tag!r} must be up to 60 plain letters, digits, dashes or underscores, as l7-4."
+            )
+        return tag
+
+
+class Study(StudyHeading):
+    family: Annotated[str, Lowered]
     scanner: ScannerSettings
     data: SerializeAsAny[Examples] = Field(default={}, validate_default=True)  # type: ignore[assignment]
     training: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)  # type: ignore[assignment]
-    grid: dict[str, list[Any]] = {}
+    grid: dict[str, Annotated[list[Any], Listed]] = Field(default_factory=dict)
     search: Search = Search()
     selection: Selection
     scaling: Scaling | None = None
@@ -90,7 +127,19 @@ class Study(Settings):
             raise InputError(
                 f"The grid has {self._grid_size():,} points; set search.samples to at most {MAX_TRIALS:,}."
             )
-        self.scaling_trials(base)
+        return self
+
+    @model_validator(mode="after")
+    def _check_across_sections(self) -> Self:
+        trials = self.trials()
+        check_trials(trials)
+        if self.scaling is not None:
+            sizes = ({"examples": size} for size in self.scaling.sizes)
+            check_trials((vary(trials[0], size, "scaling.sizes") for size in sizes), "scaling.training")
+            retrained = (vary(trial, self.scaling.training, "scaling.training") for trial in trials)
+            check_trials(retrained, "scaling.training")
+        check_metrics(self.selection, find_family(self.family).exams(self.scanner))
+        check_cysts(self.selection, self.scanner)
         return self
 
     @property
@@ -103,7 +152,10 @@ class Study(Settings):
 
     @property
     def search_key(self) -> str:
-        return fingerprint([trial.name for trial in self.trials()], self.selection.model_dump(mode="json"))
+        return fingerprint(
+            [trial.name for trial in self.trials()],
+            self.selection.model_dump(mode="json", exclude={"scorecard"}),
+        )
 
     def trials(self) -> list[Trial]:
         """The grid's points, or a seeded sample of them; a larger sample begins with the smaller one."""
@@ -155,37 +207,11 @@ def vary(trial: Trial, changes: dict[str, Any], section: str) -> Trial:
     )
 
 
-def shipped_studies() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.yaml"))
-
-
 def load_study(source: str | Path, overrides: Sequence[str] = ()) -> Study:
     """Read a YAML file or a shipped study. An override reads like "training.max_epochs=10"."""
-    path = Path(source)
-    if not path.is_file():
-        if str(source) not in shipped_studies():
-            raise unknown_name("study file or name", str(source), shipped_studies())
-        path = SHIPPED / f"{source}.yaml"
-    values = read_yaml(path)
-    for scan in values.get("measured") or ():
-        if isinstance(scan, dict) and isinstance(scan.get("file"), str):
-            scan["file"] = str(path.parent / Path(scan["file"]).expanduser())
-    for override in overrides:
-        _apply(override, values)
+    values = read_study(source, overrides)
+    if is_dataset_only(values):
+        raise InputError(
+            f"{source} names no family to train. `beamfactory simulate` writes a study that is only data."
+        )
     return Study.parse(values, str(source))
-
-
-def _apply(override: str, values: dict[str, Any]) -> None:
-    keys, equals, text = override.partition("=")
-    if not equals:
-        raise InputError(f"The override {override!r} must read like training.max_epochs=10.")
-    *sections, key = keys.strip().split(".")
-    for section in sections:
-        values[section] = values.get(section) or {}
-        values = values[section]
-        if not isinstance(values, dict):
-            raise InputError(f"The override {override!r} reaches into {section}, which holds no keys.")
-    try:
-        values[key] = YAML(typ="safe", pure=True).load(text)
-    except YAMLError:
-        raise InputError(f"The value in the override {override!r} is not valid YAML.") from None

@@ -48,7 +48,8 @@ def _stage_command(name: str, summary: str) -> click.Command:
     @study_options
     def command(study: str, out: str, overrides: tuple[str, ...]) -> None:
         require_factory_extra()
-        outcome = getattr(beamfactory, name)(beamfactory.load_study(study, overrides), out)
+        load = beamfactory.load_any_study if name == "simulate" else beamfactory.load_study
+        outcome = getattr(beamfactory, name)(load(study, overrides), out)
         if outcome is not None:
             _print_outcome(outcome, "results.csv" if name == "select" else "report.html")
 

@@ -39,6 +39,21 @@ class Examples(Settings):
     def simulate(self, scanner: ScannerSettings, rows: range, rng: np.random.Generator) -> dict[str, Array]:
         """The examples numbered `rows`, with all randomness drawn from `rng`."""
 
+    def produce(
+        self, split: Split, scanner: ScannerSettings, rows: range, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """The examples of one split. Only a finite source, such as measured scans, needs to know which."""
+        return self.simulate(scanner, rows, rng)
+
+    @property
+    def measured(self) -> bool:
+        """Whether the examples come from measured scans and not from the simulator."""
+        return False
+
+    def attributes(self, scanner: ScannerSettings) -> dict[str, Any]:
+        """JSON to store beside the recipe, for those who read the arrays without this package."""
+        return {}
+
 
 class Recipe(Settings):
     """Everything that decides a dataset's content. Its length is not part of that, so a dataset can grow."""
@@ -85,5 +100,5 @@ class Recipe(Settings):
 
     def simulate(self, shard: int) -> dict[str, Array]:
         rng = np.random.default_rng([self.seed, get_args(Split).index(self.split), shard])
-        arrays = self.examples.simulate(self.scanner, self.rows_of(shard), rng)
+        arrays = self.examples.produce(self.split, self.scanner, self.rows_of(shard), rng)
         return {name: np.ascontiguousarray(arrays[name], dtype) for name, (_, dtype) in self.columns.items()}

@@ -10,6 +10,7 @@ import zarr
 from upath import UPath
 from zarr.codecs import Crc32cCodec
 
+from beamfactory.datasets.card import write_card
 from beamfactory.datasets.recipe import Recipe
 from beamfactory.storage import read_json, write_json
 from beamzoo.arrays import Array
@@ -48,6 +49,7 @@ class Store:
         shard_rows = self.recipe.examples.shard_rows
         length = len(self.recipe.shards_for(rows)) * shard_rows
         attributes = {"format_version": FORMAT_VERSION, "recipe": self.recipe.to_json()}
+        attributes |= self.recipe.examples.attributes(self.recipe.scanner)
         group = zarr.open_group(str(self.path), mode="a", attributes=attributes)
         for name, (shape, dtype) in self.recipe.columns.items():
             if name not in group:
@@ -63,6 +65,7 @@ class Store:
                 )
             elif self._array(name).shape[0] < length:
                 self._array(name).resize((length, *shape))
+        write_card(self.path, self.recipe, self.rows)
 
     @property
     def rows(self) -> int:

@@ -1,14 +1,10 @@
-"""report.html and the model card. Whatever a user typed stays text in both."""
+"""report.html and the model card."""
 
-import base64
 import io
-import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from huggingface_hub import ModelCardData
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from ruamel.yaml import YAML
 
 from beamfactory.outcome import Outcome
@@ -16,34 +12,11 @@ from beamfactory.reporting import tables
 from beamfactory.reporting.charts import Chart, grid_charts
 from beamfactory.reporting.measured_charts import measured_charts
 from beamfactory.reporting.scaling_charts import scaling_charts
+from beamfactory.reporting.templating import TEMPLATES
+from beamfactory.scoring.scorecard.figures import printed_tables, verdicts
 from beamfactory.storage import read_json
 from beamfactory.study import Study
 from beamzoo.models import ModelConfig
-
-
-def _markdown_text(text: object) -> str:
-    return re.sub(r"([\\`*_\[\]<>|#!&~$])", r"\\\1", " ".join(str(text).split()))
-
-
-def _number(value: object) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return "n/a" if math.isnan(value) else f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.3g}"
-
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("beamfactory.reporting"),
-    autoescape=select_autoescape(),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_TEMPLATES.filters |= {
-    "text": _markdown_text,
-    "number": _number,
-    "base64": lambda png: base64.b64encode(png).decode(),
-}
 
 
 def study_yaml(study: Study) -> str:
@@ -55,7 +28,7 @@ def study_yaml(study: Study) -> str:
 
 
 def report_page(outcome: Outcome, winner_charts: Sequence[Chart]) -> str:
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         **_common(outcome),
         winner_charts=winner_charts,
         grid_charts=grid_charts(outcome),
@@ -77,7 +50,7 @@ def model_card(outcome: Outcome, config: ModelConfig, charts: Sequence[Chart]) -
         model_name=config.name,
         tags=["ultrasound", "beamforming", config.family],
     )
-    return _TEMPLATES.get_template("card.md").render(
+    return TEMPLATES.get_template("card.md").render(
         **_common(outcome),
         metadata=metadata.to_yaml(),
         config=config,
@@ -97,4 +70,7 @@ def _common(outcome: Outcome) -> dict[str, Any]:
         "valid_depths": " to ".join(f"{1e3 * depth:g}" for depth in outcome.valid_depths),
         "headlines": tables.headline_table(outcome),
         "noise": tables.noise_table(outcome),
+        "bench": outcome.bench.describe(),
+        "scorecard": printed_tables(outcome.scorecards) if outcome.scorecards else {},
+        "verdicts": verdicts(outcome.scorecards) if outcome.scorecards else {},
     }

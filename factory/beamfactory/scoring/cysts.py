@@ -45,6 +45,8 @@ class CystScans(SceneScans):
 class CystExam(Exam):
     """The lesion is the inner 80% of the radius; the background lies beyond 120%, at the same depths."""
 
+    metrics = CONTRAST_METRICS
+
     depth: Length
     diameter: Length
     density: float

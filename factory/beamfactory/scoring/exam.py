@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,11 @@ class Measurement(NamedTuple):
 
 
 class Exam(Settings):
+    # Those of its measurements by which a study can select.
+    metrics: ClassVar[tuple[str, ...]] = ()
+    # With a caption here, cards and reports show how each beamformer images the scene.
+    picture: ClassVar[str] = ""
+
     scans: int = 1
 
     @property

@@ -28,6 +28,8 @@ class PointScans(SceneScans):
 
 
 class PointExam(Exam):
+    metrics = ("lateral_width", "axial_width")
+
     depth: Length
 
     @property
