@@ -24,6 +24,8 @@ class Tiny(NeuralBeamformer):
     @classmethod
     def build_network(cls, architecture):
         network = torch.nn.Linear(architecture.width, architecture.width)
+        torch.nn.init.kaiming_normal_(network.weight)
+        torch.nn.init.normal_(network.bias)
         network.register_buffer("table", torch.ones(architecture.table), persistent=False)
         return network
 

@@ -15,6 +15,7 @@ import torch
 import beamzoo
 from beamzoo.errors import BeamzooError, InputError
 from beamzoo.models import find_model, save_model
+from beamzoo.models.weights import find_family
 from tiny_family import flip_bit, tiny_family, tiny_model, write_tiny  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("tiny_family")
@@ -170,3 +171,11 @@ def test_classical_beamformers_and_the_catalogue_need_no_torch():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert not {"torch", "matplotlib", "ray", "zarr"} & set(modules.split())
+
+
+def test_checking_shapes_does_not_import_torchs_compiler(tmp_path):
+    family = find_family("stft-dnn")
+    architecture = family.Architecture(channels=4, hidden_layers=1, width=4)
+    save_model(family(architecture, family.build_network(architecture)), tmp_path / "model")
+    script = "import beamzoo, sys; beamzoo.load(sys.argv[1]); assert 'sympy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)

@@ -110,11 +110,9 @@ def save_panels(
 
 
 def _edges_mm(centres: Array) -> Array:
-    millimetres = 1e3 * np.asarray(centres, float)
-    if millimetres.size == 1:
-        return millimetres + np.array([-0.5, 0.5])
-    padded = np.pad(millimetres, 1, mode="reflect", reflect_type="odd")
-    return (padded[1:] + padded[:-1]) / 2
+    padded = np.pad(1e3 * np.asarray(centres, float), 1, mode="reflect", reflect_type="odd")
+    edges: Array = (padded[1:] + padded[:-1]) / 2
+    return edges if len(centres) > 1 else edges + np.array([-0.5, 0.5])
 
 
 def _panel_inches(images: Sequence[Image], size: float) -> tuple[float, float]:
@@ -180,8 +178,8 @@ def _animate(
     peaks = [float(image.envelope.max()) for image in images]
     for index in range(frames):
         for axes, image, peak in zip(figure.axes, images, peaks, strict=False):
-            picture, *outlines = *axes.images, *axes.collections
-            picture.set_array(image.frame(index).decibels(dynamic_range, peak))
-            for artist in (picture, *outlines, *axes.texts):
+            layers: list[Any] = [*axes.images, *axes.collections, *axes.texts]
+            layers[0].set_array(image.frame(index).decibels(dynamic_range, peak))
+            for artist in layers:
                 axes.draw_artist(artist)
         yield _grey_pixels(canvas)

@@ -48,7 +48,7 @@ def _commit_and_tag(
     }
     if present - {CARD_FILE} and not _holds_same(release, address, head.sha, present):
         raise InputError(f"{address} holds something other than this {kind}. Publish to another repository.")
-    operations = [
+    operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, path) for name, path in release.files.items()),
         *(CommitOperationDelete(name) for name in sorted(present - release.files.keys())),
     ]

@@ -94,9 +94,10 @@ def names(hub: str) -> list[str]:
 
 def _download(address: str, commit: str, name: str, again: bool) -> Path:
     with connect(address) as (api, repo):
-        download = partial(api.hf_hub_download, repo, name, revision=commit, force_download=again)
         try:
-            check_size(name, download(dry_run=True).file_size, address)
-            return Path(download())
+            check_size(
+                name, api.hf_hub_download(repo, name, revision=commit, dry_run=True).file_size or 0, address
+            )
+            return Path(api.hf_hub_download(repo, name, revision=commit, force_download=again))
         except errors.RemoteEntryNotFoundError:
             raise NotAModelError(f"{address} is not a beamzoo model: it has no {name}.") from None

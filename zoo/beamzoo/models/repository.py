@@ -93,7 +93,9 @@ def find_in_folder(root: Path, revision: str | None = None) -> StoredModel:
     within, version = locate(LocalFileSystem(), root.absolute().as_posix(), revision, str(root))
     if version:
         check_inside(root, root / within)
-    return StoredModel(ModelConfig.read(root / within), str(root), root / within, version and version.tag)
+    return StoredModel(
+        ModelConfig.read(root / within), str(root), root / within, version.tag if version else None
+    )
 
 
 def names_in_folder(hub: Path) -> list[str]:

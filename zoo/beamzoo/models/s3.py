@@ -45,7 +45,7 @@ def connect(address: str) -> Iterator[tuple[Any, str]]:
     except FileNotFoundError as error:
         raise NotFoundError(f"{address} does not exist: {error}.") from None
     except (BotoCoreError, ClientError, OSError) as error:
-        raise UnreachableError(f"Could not reach {address}: {error}.") from None
+        raise UnreachableError(f"Could not reach {address}: {str(error).rstrip('.')}.") from None
 
 
 def find(address: str, revision: str | None) -> StoredModel:
@@ -82,7 +82,9 @@ def _find_on_server(address: str, revision: str | None) -> StoredModel:
     if version:
         record = (folder.parent if version.folder else folder) / repository.VERSION_FILE
         files[record] = version.model_dump_json().encode()
-    return StoredModel(config, address, folder, version and version.tag, partial(_download, remote, files))
+    return StoredModel(
+        config, address, folder, version.tag if version else None, partial(_download, remote, files)
+    )
 
 
 def _download(remote: str, small_files: dict[Path, bytes], again: bool) -> None:

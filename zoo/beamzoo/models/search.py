@@ -40,7 +40,7 @@ def find_models(name: Address) -> list[StoredModel]:
         try:
             if place == address or re.fullmatch(NAME_PATTERN, address):
                 return [_find_at(place, revision)]
-        except NotFoundError:
+        except (NotFoundError, NotAModelError):
             pass
         except UnreachableError:
             if revision or not (CARDS / address).is_dir():

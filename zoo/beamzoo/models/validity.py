@@ -1,7 +1,7 @@
 """The acquisitions that a model was validated on. On others it gives a confident, wrong image."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -113,12 +113,10 @@ class AcquisitionRange(Settings):
         """`acquisition` and its close neighbours. `overrides` replace fields; give `depths` among them."""
         measured = {name: trait.measure(acquisition) for name, trait in _TRAITS.items()}
         ranges: dict[str, Any] = {
-            name: _widen(min(values), max(values), _TOLERANCES.get(name, 0))
-            for name, values in measured.items()
-            if values
+            name: _widen(values, _TOLERANCES.get(name, 0)) for name, values in measured.items() if values
         }
         for name in ("transmit_elements", "receive_elements"):
-            low, high = _widen(*ranges[name], _APERTURE_TOLERANCE)
+            low, high = _widen(ranges[name], _APERTURE_TOLERANCE)
             ranges[name] = (math.ceil(low), min(math.floor(high), acquisition.probe.elements))
         for name in ("steering", "steering_span"):
             ranges[name] = (max(ranges[name][0] - _ANGLE_TOLERANCE, 0), ranges[name][1] + _ANGLE_TOLERANCE)
@@ -144,7 +142,7 @@ class AcquisitionRange(Settings):
         for name, trait in _TRAITS.items():
             allowed = getattr(self, name)
             if allowed and (values := trait.measure(acquisition)):
-                low, high = _widen(*allowed, 1e-6)  # Files often hold their parameters as float32.
+                low, high = _widen(allowed, 1e-6)  # Files often hold their parameters as float32.
                 if min(values) < low - 1e-9 or max(values) > high + 1e-9:
                     found = trait.show(min(values), max(values))
                     yield f"the {trait.words} is {found}, but the model needs {trait.show(*allowed)}"
@@ -165,5 +163,6 @@ def _wave_kinds(acquisition: Acquisition) -> list[WaveKind]:
     return sorted({transmit.kind for transmit in acquisition.transmits})
 
 
-def _widen(low: float, high: float, fraction: float) -> tuple[float, float]:
+def _widen(values: Sequence[float], fraction: float) -> tuple[float, float]:
+    low, high = min(values), max(values)
     return float(f"{low - abs(low) * fraction:.9g}"), float(f"{high + abs(high) * fraction:.9g}")

@@ -16,6 +16,7 @@ from beamzoo.plugins import find_plugin
 
 FAMILY_GROUP = "beamzoo.families"
 MAX_NETWORK_VALUES = MAX_BYTES[WEIGHTS_FILE] // 2
+_SCALINGS = (torch.Tensor.mul, torch.Tensor.mul_, torch.Tensor.div, torch.Tensor.div_)
 
 
 def find_family(name: str) -> type[NeuralBeamformer]:
@@ -61,7 +62,7 @@ def build_model(config: ModelConfig, folder: Path, **options: Any) -> NeuralBeam
         raise InputError(
             f"{config.name}: {WEIGHTS_FILE} is not a usable safetensors file ({error})."
         ) from None
-    with torch.device("meta"):
+    with torch.device("meta"), _SkipInitialisation():
         _check_shapes(family.build_network(architecture), state, config.name)
     _check_finite(state, config.name)
     with torch.random.fork_rng(devices=[]):  # Loading must not disturb the caller's random numbers.
@@ -72,6 +73,19 @@ def build_model(config: ModelConfig, folder: Path, **options: Any) -> NeuralBeam
     )
     model.config = config
     return model
+
+
+class _SkipInitialisation(torch.overrides.TorchFunctionMode):
+    """On the meta device, drawing and scaling initial weights imports torch's compiler: a second's work."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        scaling = func in _SCALINGS and args[0].is_floating_point() and isinstance(args[-1], int | float)
+        if scaling or func in (torch.Tensor.normal_, torch.nn.init.normal_):
+            return args[0] if args else kwargs["tensor"]
+        if func is torch.randn and "generator" not in kwargs:
+            return torch.empty(*args, **kwargs)
+        return func(*args, **kwargs)
 
 
 def _compact(tensor: torch.Tensor) -> torch.Tensor:
