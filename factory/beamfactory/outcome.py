@@ -10,6 +10,8 @@ from beamfactory.families import find_family
 from beamfactory.run_folder import RunFolder
 from beamfactory.scoring.exam import Exam
 from beamfactory.scoring.measured import MeasuredExam
+from beamfactory.scoring.scorecard.bench import Bench
+from beamfactory.scoring.scorecard.sitting import scorecard_sittings
 from beamfactory.scoring.sittings import SimulatedSitting, measurements
 from beamfactory.scoring.subjects import Subject, baselines_of
 from beamfactory.scoring.summaries import blur, cnr_by_depth, summarise
@@ -28,11 +30,26 @@ class Outcome:
 
     @cached_property
     def choosing(self) -> list[SimulatedSitting]:
-        return self._sittings(self.study.selection.choosing_exams(), "selection")
+        selection = self.study.selection
+        exams = selection.choosing_exams() + selection.condition_exams(self.study.scanner)
+        return self._sittings(exams, "selection")
 
     @cached_property
     def reporting(self) -> list[SimulatedSitting]:
+        """All that the contenders sit once the winner is chosen."""
+        return self._testing + self._scorecard
+
+    @cached_property
+    def bench(self) -> Bench:
+        return Bench.of(self.study.scanner, self.study.selection.depths)
+
+    @cached_property
+    def _testing(self) -> list[SimulatedSitting]:
         return self._sittings(self.study.selection.reporting_exams(), "test")
+
+    @cached_property
+    def _scorecard(self) -> list[SimulatedSitting]:
+        return scorecard_sittings(self.bench, self.run) if self.study.selection.scorecard else []
 
     @cached_property
     def reporting_at_choosing_depths(self) -> list[SimulatedSitting]:
@@ -92,8 +109,16 @@ class Outcome:
     def tested(self) -> dict[str, pd.DataFrame]:
         """Each contender's measurements on scans that took no part in the choice."""
         return {
-            label: measurements(self.run, subject, self.reporting)
+            label: measurements(self.run, subject, self._testing)
             for label, subject in self.contenders.items()
+        }
+
+    @cached_property
+    def scorecards(self) -> dict[str, pd.DataFrame]:
+        """Each contender's measurements for the scorecard; empty if the study takes none."""
+        subjects = self.contenders if self._scorecard else {}
+        return {
+            label: measurements(self.run, subject, self._scorecard) for label, subject in subjects.items()
         }
 
     @cached_property

@@ -7,6 +7,7 @@ from pathlib import Path
 from beamfactory.outcome import Outcome
 from beamfactory.reporting.charts import Chart, winner_charts
 from beamfactory.reporting.pages import model_card, report_page, study_yaml
+from beamfactory.reporting.scene_charts import scene_charts
 from beamfactory.reporting.tables import results_csv
 from beamfactory.scoring.subjects import Subject
 from beamfactory.scoring.summaries import in_table_units
@@ -17,7 +18,7 @@ from beamzoo.models.config import CARD_FILE
 
 def write_outputs(outcome: Outcome, with_report: bool) -> None:
     """Each file is kept under the study's own key, and copied to the top of the run folder."""
-    charts = list(winner_charts(outcome))
+    charts = [*winner_charts(outcome), *scene_charts(outcome)]
     hub = f"hub/{outcome.study.name}"
     files = {f"{hub}/{name}": content for name, content in _model_files(outcome, charts).items()}
     files["results.csv"] = results_csv(outcome, with_scaling=with_report)

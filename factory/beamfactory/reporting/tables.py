@@ -89,7 +89,12 @@ def results_csv(outcome: Outcome, with_scaling: bool) -> bytes:
             study.scaling_trials(outcome.winner), outcome.scaling.to_dict("records"), strict=True
         ):
             add("scaling", "test", Subject(trial), tests, fields)
-    return pd.DataFrame(rows, dtype=object).map(_as_text).to_csv(index=False).encode()
+    return csv_bytes(pd.DataFrame(rows, dtype=object))
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    text: str = table.map(_as_text).to_csv(index=False)
+    return text.encode()
 
 
 def _as_text(value: object) -> object:

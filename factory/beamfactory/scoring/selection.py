@@ -9,9 +9,9 @@ from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.cysts import CystExam
 from beamfactory.scoring.exam import Exam
 from beamfactory.scoring.points import PointExam
-from beamfactory.typed_values import Listed
 from beamfactory.scoring.scorecard.bench import Bench
 from beamfactory.scoring.scorecard.figures import TRUTH_HEADINGS
+from beamfactory.typed_values import Listed
 from beamzoo.quantities import Decibels, Length
 from beamzoo.settings import Settings
 
@@ -19,9 +19,9 @@ from beamzoo.settings import Settings
 class Selection(Settings):
     """Cysts at `depths` choose the winner. It is then reported on other cysts, at `other_depths` too.
 
-    The winner has the highest `metric` among the candidates that meet the blur limit and the `conditions`, which
-    give a metric's lowest and highest allowed value. The scorecard's metrics can be among them. `scorecard: false`
-    saves a quick study the time of taking the winner's scorecard for its card.
+    The winner has the highest `metric` among the candidates that meet the blur limit and the `conditions`,
+    which give a metric's lowest and highest allowed value. The scorecard's metrics can be among them.
+    `scorecard: false` saves a quick study the time of taking the winner's scorecard for its card.
     """
 
     depths: Annotated[tuple[Length, ...], Listed] = Field(min_length=1, max_length=50)

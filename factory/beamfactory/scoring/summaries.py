@@ -26,9 +26,9 @@ def summarise(table: pd.DataFrame) -> dict[str, float]:
     return {metric: float(means[metric]) for metric in (*HEADINGS, *means.index) if metric in means}
 
 
-def in_table_units(summary: dict[str, float]) -> dict[str, float]:
+def in_table_units(summary: dict[str, float], headings: dict[str, str] = HEADINGS) -> dict[str, float]:
     return {
-        HEADINGS.get(key, key.replace("_", " ")): value * (1e3 if key.endswith("width") else 1)
+        headings.get(key, key.replace("_", " ")): value * (1e3 if key.endswith("width") else 1)
         for key, value in summary.items()
     }
 

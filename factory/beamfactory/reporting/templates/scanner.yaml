@@ -12,6 +12,9 @@ scanner:
   attenuation: 0.5
   # Waves are plane, diverging or focused; the last two need a focus. Focused ones walk along the
   # array if there is one angle, and otherwise sweep from its centre.
+{% if sequence.wave == "focused" and "," in sequence.get("angles", "") %}
+  # A sweep of less than 20 degrees to each side has been widened, to hold the test cysts.
+{% endif %}
 {% for key, text in sequence.items() %}
   {{ key }}:{{ " " if key != "transmits" }}{{ text }}
 {% endfor %}

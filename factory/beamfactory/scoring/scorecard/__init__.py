@@ -1,0 +1,1 @@
+"""Exams that show whether a beamformer tells the truth. See docs/scorecard.md."""
