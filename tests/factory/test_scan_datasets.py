@@ -93,6 +93,15 @@ def test_loader_workers_give_what_zarr_holds(written):
     assert np.array_equal(torch.cat([batch["rf"] for batch in batches]), zarr.open_array(written / "rf")[:])
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_loader_workers_read_from_s3(s3_bucket):
+    write(study(scans=2, phantoms=ONE_POINT), s3_bucket)
+    dataset = ScanDataset(s3_bucket)
+    expected = [item["rf"] for item in dataset]
+    loaded = [item["rf"] for item in DataLoader(dataset, batch_size=None, num_workers=1, timeout=60)]
+    assert torch.equal(torch.stack(loaded), torch.stack(expected))
+
+
 def test_a_run_folder_serves_each_split(written):
     train, test = (ScanDataset(written.parent.parent, split) for split in ("train", "test"))
     assert (len(train), len(test)) == (4, 2)

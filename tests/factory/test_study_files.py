@@ -80,6 +80,11 @@ def test_other_encodings_are_read_or_named(write):
         load_study(write(CLEAN, "cp1252"))
 
 
+def test_a_no_break_space_is_named(write):
+    with pytest.raises(InputError, match="no-break spaces"):
+        load_study(write(CLEAN.replace("family: ", "family:\N{NO-BREAK SPACE}")))
+
+
 def test_a_duplicate_key_is_an_error(write):
     with pytest.raises(InputError, match='duplicate key "tag"'):
         load_study(write(CLEAN + "tag: again\n"))

@@ -55,6 +55,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not plain text ({error.reason}). Save it as UTF-8.") from None
     except (YAMLError, ValueError, RecursionError) as error:
         cause = str(error).split("To suppress this check")[0].strip()
+        if "\N{NO-BREAK SPACE}".encode() in path.read_bytes():
+            cause += "\nIt holds no-break spaces, as text copied from a web page does. Use ordinary ones."
         raise InputError(f"{path} is not valid YAML: {cause}") from None
     if size > MAX_YAML_BYTES:
         raise InputError(f"The aliases in {path} expand to more than {MAX_YAML_BYTES:,} values.")

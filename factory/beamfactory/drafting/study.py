@@ -98,4 +98,4 @@ def _settings(scan: ChannelData, scanner: ScannerSettings) -> dict[str, Any]:
 
 
 def _rounded(length: float) -> float:
-    return float(f"{length:.2g}")
+    return float(f"{length:.2g}") if length < 0.1 else round(float(length), 3)
