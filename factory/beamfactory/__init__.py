@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from beamfactory.stages import train as train
     from beamfactory.study import Study as Study
     from beamfactory.study import load_study as load_study
+    from beamfactory.verification import verify as verify
 
 # Names are imported on first use, so that the simulator works without Ray or Zarr.
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "select": "stages",
     "simulate": "stages",
     "train": "stages",
+    "verify": "verification",
 }
 __all__ = list(_HOMES)
 __getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -16,11 +16,13 @@ class Bar:
         self._progress = progress
         self._task = progress.add_task(label, total=total, detail="")
         self._logged = time.monotonic()
+        self.completed = self.running = 0
 
     def advance(self) -> None:
-        self.show(int(self._progress.tasks[0].completed) + 1)
+        self.show(self.completed + 1)
 
     def show(self, completed: int, detail: str = "") -> None:
+        self.completed = completed
         self._progress.update(self._task, completed=completed, detail=detail)
         if not console.is_terminal and time.monotonic() - self._logged > _LOG_INTERVAL:
             self._logged = time.monotonic()

@@ -8,6 +8,7 @@ from upath import UPath
 
 from beamfactory.datasets.recipe import Recipe
 from beamfactory.datasets.store import Store
+from beamfactory.journal import JOURNALS
 from beamfactory.storage import locate, read_json, write_json
 from beamfactory.training.loop import History
 from beamfactory.trials import Trial
@@ -27,14 +28,11 @@ class RunFolder:
         stored = read_json(path / "run.json")
         if stored is None:
             write_json(path / "run.json", {"format_version": FORMAT_VERSION})
-        elif stored.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION:
+        elif (
+            not isinstance(stored, dict) or stored.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION
+        ):
             raise InputError(f"{path}/run.json is not in a format that this release reads; upgrade beamzoo.")
         return cls(path)
-
-    @property
-    def scratch(self) -> UPath:
-        """Ray's own records, which nothing reads back."""
-        return self.path / "ray"
 
     def store(self, recipe: Recipe) -> Store:
         return Store(self.path / "datasets" / f"{recipe.name}.zarr", recipe)
@@ -59,6 +57,9 @@ class RunFolder:
     def search_record(self, search_key: str) -> UPath:
         """Written last: which trials a pruning search kept, and what it spent."""
         return self.path / "searches" / f"{search_key}.json"
+
+    def journal(self, study_key: str) -> UPath:
+        return self.path / JOURNALS / f"{study_key}.json"
 
     def outputs(self, study_key: str) -> UPath:
         """One study's results. Those of the latest are copied to the top of the folder."""

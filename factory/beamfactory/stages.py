@@ -1,6 +1,7 @@
 """The stages of a study. Each first does whatever is missing of the earlier ones.
 
 `study` is a `Study`, a YAML file or a shipped study's name; `out` is a folder or an s3:// address.
+`address` is a Ray cluster's HOST:PORT, or "auto"; without it, Ray runs on this machine.
 """
 
 import os
@@ -14,6 +15,7 @@ from beamfactory.outcome import Outcome
 from beamfactory.reporting.outputs import write_outputs
 from beamfactory.run_folder import RunFolder
 from beamfactory.scoring.subjects import Subject, baselines_of
+from beamfactory.storage import fingerprint
 from beamfactory.study import Study, load_study
 from beamfactory.training.halving import prune
 from beamfactory.work import Workshop
@@ -22,51 +24,59 @@ StudySource: TypeAlias = Study | str | Path
 Place: TypeAlias = str | os.PathLike[str]
 
 
-def simulate(study: StudySource | DatasetStudy, out: Place) -> None:
+def simulate(study: StudySource | DatasetStudy, out: Place, address: str | None = None) -> None:
     """Write the datasets of every grid point and the scans that score them, or a `DatasetStudy`'s scans."""
     study = study if isinstance(study, Study | DatasetStudy) else load_any_study(study)
     if isinstance(study, DatasetStudy):
-        with Workshop(folder := RunFolder.at(out)) as workshop:
+        folder, key = RunFolder.at(out), fingerprint(study.model_dump(mode="json"))
+        workshop = Workshop(folder, address)
+        with workshop.journal.kept_at(folder.journal(key), study.tag, "simulate"), workshop:
             workshop.simulate(study.datasets)
-        study.finish(folder)
+            study.finish(folder)
         return
-    with _opened(study, out) as (outcome, workshop):
+    with _opened("simulate", study, out, address) as (outcome, workshop):
         _simulate(outcome, workshop)
 
 
-def train(study: StudySource, out: Place) -> None:
+def train(study: StudySource, out: Place, address: str | None = None) -> None:
     """Train every grid point."""
-    with _opened(study, out) as (outcome, workshop):
+    with _opened("train", study, out, address) as (outcome, workshop):
         _train(outcome, workshop)
 
 
-def select(study: StudySource, out: Place) -> Outcome:
+def select(study: StudySource, out: Place, address: str | None = None) -> Outcome:
     """Choose the winner, test it, and write results.csv and the model in hub/."""
-    with _opened(study, out) as (outcome, workshop):
+    with _opened("select", study, out, address) as (outcome, workshop):
         _select(outcome, workshop)
-    write_outputs(outcome, with_report=False)
+        workshop.close()
+        write_outputs(outcome, with_report=False)
     return outcome
 
 
-def report(study: StudySource, out: Place) -> Outcome:
+def report(study: StudySource, out: Place, address: str | None = None) -> Outcome:
     """Run the scaling study, if there is one, and write report.html too."""
-    with _opened(study, out) as (outcome, workshop):
+    with _opened("report", study, out, address) as (outcome, workshop):
         _select(outcome, workshop)
         _scale(outcome, workshop)
-    write_outputs(outcome, with_report=True)
+        workshop.close()
+        write_outputs(outcome, with_report=True)
     return outcome
 
 
-def run(study: StudySource, out: Place) -> Outcome:
+def run(study: StudySource, out: Place, address: str | None = None) -> Outcome:
     """Take a study through every stage."""
-    return report(study, out)
+    return report(study, out, address)
 
 
 @contextmanager
-def _opened(source: StudySource, out: Place) -> Iterator[tuple[Outcome, Workshop]]:
-    outcome = Outcome(source if isinstance(source, Study) else load_study(source), RunFolder.at(out))
-    _ = outcome.measured  # An unreadable scan should stop the run now, not after the training.
-    with Workshop(outcome.run) as workshop:
+def _opened(
+    stage: str, source: StudySource, out: Place, address: str | None
+) -> Iterator[tuple[Outcome, Workshop]]:
+    study = source if isinstance(source, Study) else load_study(source)
+    outcome = Outcome(study, RunFolder.at(out))
+    workshop = Workshop(outcome.run, address)
+    with workshop.journal.kept_at(outcome.run.journal(study.key), study.name, stage), workshop:
+        _ = outcome.measured  # An unreadable scan should stop the run now, not after the training.
         yield outcome, workshop
 
 
@@ -76,6 +86,7 @@ def _simulate(outcome: Outcome, workshop: Workshop) -> None:
 
 
 def _train(outcome: Outcome, workshop: Workshop) -> None:
+    workshop.expect_training(outcome.study)
     _simulate(outcome, workshop)
     if outcome.study.search.prune:
         prune(outcome, workshop.climb)

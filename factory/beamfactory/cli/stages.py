@@ -11,9 +11,10 @@ from beamzoo.cli.tables import print_rows
 from beamzoo.errors import BeamzooError
 
 if TYPE_CHECKING:
+    from beamfactory import DatasetStudy, Study
     from beamfactory.outcome import Outcome
 
-_STAGES = {
+STAGES = {
     "run": "Take STUDY through every stage, to DIR/report.html and a model in DIR/hub.",
     "simulate": "Write STUDY's datasets.",
     "train": "Train every point of STUDY's grid.",
@@ -22,6 +23,10 @@ _STAGES = {
 }
 _EPILOG = (
     "STUDY is a YAML file or a shipped study's name. Only missing work is done, that of earlier stages too."
+)
+
+address_option = click.option(
+    "--address", metavar="HOST:PORT", help="Join this Ray cluster; 'auto' on one of its nodes."
 )
 
 
@@ -43,13 +48,17 @@ def require_factory_extra() -> None:
         raise BeamzooError(f"This needs {' and '.join(missing)}: install beamzoo with its [factory] extra.")
 
 
+def load_for(stage: str, study: str, overrides: tuple[str, ...]) -> "Study | DatasetStudy":
+    return (beamfactory.load_any_study if stage == "simulate" else beamfactory.load_study)(study, overrides)
+
+
 def _stage_command(name: str, summary: str) -> click.Command:
     @click.command(name, help=summary, short_help=summary, epilog=_EPILOG)
     @study_options
-    def command(study: str, out: str, overrides: tuple[str, ...]) -> None:
+    @address_option
+    def command(study: str, out: str, overrides: tuple[str, ...], address: str | None) -> None:
         require_factory_extra()
-        load = beamfactory.load_any_study if name == "simulate" else beamfactory.load_study
-        outcome = getattr(beamfactory, name)(load(study, overrides), out)
+        outcome = getattr(beamfactory, name)(load_for(name, study, overrides), out, address)
         if outcome is not None:
             _print_outcome(outcome, "results.csv" if name == "select" else "report.html")
 
@@ -68,4 +77,4 @@ def _print_outcome(outcome: "Outcome", result: str) -> None:
     )
 
 
-COMMANDS = [_stage_command(name, summary) for name, summary in _STAGES.items()]
+COMMANDS = [_stage_command(name, summary) for name, summary in STAGES.items()]

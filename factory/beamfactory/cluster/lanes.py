@@ -4,115 +4,113 @@ Starting a trainer costs seconds, as long as a small network takes to train. So 
 for each set of resources, and each works through trials until none are left.
 """
 
-import logging
+import tempfile
+import time
+import traceback
 import uuid
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ray
 import ray.train
 import torch.distributed as dist
-from ray.train.backend import Backend
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.torch import TorchConfig, get_device
 
-from beamfactory.cluster.queue import TrialQueue
+from beamfactory.cluster.capacity import Lanes, nodes, plan_lanes
+from beamfactory.cluster.foreman import RESTARTS, Foreman
+from beamfactory.cluster.session import is_embedded
+from beamfactory.cluster.visibility import require_visible
 from beamfactory.cluster.worker import use_threads
 from beamfactory.progress import Bar
 from beamfactory.run_folder import RunFolder
 from beamfactory.study import Resources
-from beamfactory.training.trial import train_trial
+from beamfactory.training.trial import agreed, train_trial
 from beamfactory.trials import Trial
 from beamzoo.errors import BeamzooError
 
-_RESTARTS = 20
-
-
-@dataclass
-class _NoProcessGroup(TorchConfig):
-    """One worker needs no process group, whose store would listen on every network interface."""
-
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return Backend
+_POLL_SECONDS = 0.5
 
 
 def train_trials(trials: Sequence[Trial], run: RunFolder, resources: Resources, bar: Bar) -> None:
-    available = ray.cluster_resources()
-    gpus = resources.gpus if resources.gpus is not None else 0.25 * ("GPU" in available)
-    slots = min(
-        available.get("CPU", 0) // (resources.cpus or 1), available.get("GPU", 0) // gpus if gpus else 1e9
-    )
-    lanes = min(len(trials), resources.parallel_trials or max(1, int(slots) // resources.workers))
-    # With fewer trials than cores, each takes more of the smallest node's cores.
-    smallest = min(
-        node["Resources"]["CPU"] for node in ray.nodes() if node["Alive"] and "CPU" in node["Resources"]
-    )
-    cpus = resources.cpus or max(1, int(smallest // (lanes * resources.workers)))
+    lanes = plan_lanes(nodes(), resources, len(trials))
     scaling = ray.train.ScalingConfig(
-        num_workers=resources.workers,
-        use_gpu=gpus > 0,
-        resources_per_worker={"CPU": cpus} | ({"GPU": gpus} if gpus else {}),
+        num_workers=lanes.workers,
+        use_gpu=lanes.gpus > 0,
+        resources_per_worker={"CPU": lanes.cpus} | ({"GPU": lanes.gpus} if lanes.gpus else {}),
     )
+    # Ray's own process group listens on every network interface, so it is used only where it is needed.
+    backend = TorchConfig() if lanes.workers > 1 and not is_embedded() else None
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    queue: Any = ray.remote(num_cpus=0, label_selector=here)(TrialQueue).remote(len(trials))
-    logging.getLogger("ray.train").setLevel(logging.ERROR)
-    pool = ThreadPoolExecutor(lanes)
-    try:
-        fits = [
-            pool.submit(_fit, partial(_work, lane, queue, trials, run, cpus), scaling, run)
-            for lane in range(lanes)
-        ]
-        _follow(fits, queue, bar)
-    finally:
-        # After a failure the other lanes are not waited for: they end with the session.
-        pool.shutdown(wait=False)
+    actor: Any = ray.remote(num_cpus=0, label_selector=here, max_concurrency=lanes.count + 4)(Foreman)
+    foreman = actor.remote(len(trials))
+    # Checkpoints go straight to the run folder, so Ray Train's own folder need be seen only from this node.
+    with tempfile.TemporaryDirectory(prefix="beamfactory-", ignore_cleanup_errors=True) as scratch:
+        try:
+            work = ray.put(partial(_work, foreman, trials, run, lanes, resources.checkpoint_seconds, scratch))
+            fits = [
+                foreman.fit.remote(lane, [work], scaling, backend, scratch) for lane in range(lanes.count)
+            ]
+            _follow(fits, foreman, bar)
+        except ray.exceptions.RayError as error:
+            cause = str(getattr(error, "cause", error)).strip()
+            raise BeamzooError(
+                f"Training stopped: its controller died, or its workers did {RESTARTS} times. {cause}"
+            ) from error
+        finally:
+            ray.kill(foreman)
 
 
-def _fit(work: partial[None], scaling: ray.train.ScalingConfig, run: RunFolder) -> None:
-    TorchTrainer(
-        lambda: work(),
-        torch_config=TorchConfig() if scaling.num_workers != 1 else _NoProcessGroup(),
-        scaling_config=scaling,
-        run_config=ray.train.RunConfig(
-            name=f"lane-{uuid.uuid4().hex[:8]}",
-            storage_path=str(run.scratch),
-            failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
-        ),
-    ).fit()
-
-
-def _follow(fits: list[Future[None]], queue: Any, bar: Bar) -> None:
-    while True:
-        done, running = wait(fits, timeout=1.0)
-        finished, detail, failure = ray.get(queue.status.remote())
+def _follow(fits: list[Any], foreman: Any, bar: Bar) -> None:
+    while fits:
+        done, fits = ray.wait(fits, num_returns=len(fits), timeout=_POLL_SECONDS)
+        finished, bar.running, detail, failure = ray.get(foreman.status.remote())
         bar.show(finished, detail)
         if failure is not None:
             raise failure
-        for fit in done:
-            if fit.exception():
-                raise BeamzooError(f"Training workers died {_RESTARTS} times. Last cause: {fit.exception()}")
-        if not running:
-            return
+        ray.get(done)
 
 
-def _work(lane: int, queue: Any, trials: Sequence[Trial], run: RunFolder, cpus: int) -> None:
-    use_threads(cpus)
+def _work(
+    foreman: Any,
+    trials: Sequence[Trial],
+    run: RunFolder,
+    lanes: Lanes,
+    checkpoint_seconds: float,
+    scratch: str,
+    lane: int,
+) -> None:
+    use_threads(lanes.cpus)
+    if lanes.workers > 1 and not dist.is_initialized():
+        _meet_on_this_machine(Path(scratch))
     leads = ray.train.get_context().get_world_rank() == 0
-    while (index := ray.get(queue.claim.remote(lane))) is not None:
-        try:
-            for history in train_trial(trials[index], run, get_device(), writes=leads):
-                if leads and history.best_epochs:
-                    queue.describe.remote(lane, f"epoch {history.epoch}, loss {history.validation_loss:.3g}")
-        except Exception as error:
-            # A lost peer is Ray Train's to restart. Any other error would only happen again.
-            if dist.is_initialized() and isinstance(error, RuntimeError):
-                raise
-            ray.get(queue.fail.remote(error))
-            return
-        if leads:
-            ray.get(queue.finish.remote(lane))
-        if dist.is_initialized():
-            dist.barrier()
+    try:
+        require_visible(run.path)
+        while (index := agreed(lambda: ray.get(foreman.claim.remote(lane)))) is not None:
+            described = 0.0
+            for history in train_trial(trials[index], run, get_device(), leads, checkpoint_seconds):
+                if leads and history.best_epochs and time.monotonic() - described > _POLL_SECONDS:
+                    foreman.describe.remote(
+                        lane, f"epoch {history.epoch}, loss {history.validation_loss:.3g}"
+                    )
+                    described = time.monotonic()
+            if leads:
+                ray.get(foreman.finish.remote(lane))
+    except Exception as error:
+        # A lost peer is Ray Train's to restart. Any other error would only happen again.
+        if dist.is_initialized() and isinstance(error, RuntimeError):
+            raise
+        error.add_note(traceback.format_exc())
+        ray.get(foreman.fail.remote(error))
+
+
+def _meet_on_this_machine(scratch: Path) -> None:
+    context = ray.train.get_context()
+    dist.init_process_group(
+        "nccl" if get_device().type == "cuda" else "gloo",
+        init_method=(scratch / broadcast_from_rank_zero(uuid.uuid4().hex)).as_uri(),
+        rank=context.get_world_rank(),
+        world_size=context.get_world_size(),
+    )

@@ -1,38 +1,58 @@
 """Independent pieces of work as Ray tasks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import ray
+from upath import UPath
 
+from beamfactory.cluster.visibility import require_visible
 from beamfactory.cluster.worker import use_threads
 from beamfactory.progress import Bar
+from beamzoo.errors import BeamzooError
 
 Job = partial[Any]
 
+_RETRIES = 10
+# Queued beyond what can run, so that an autoscaler sees the demand.
+_BACKLOG = 1000
 
-@ray.remote(num_cpus=1, max_retries=10)
-def _run(job: Callable[[], None]) -> None:
+
+@ray.remote(num_cpus=1, max_retries=_RETRIES)
+def _run(job: Callable[[], Any], folder: UPath) -> Any:
+    require_visible(folder)
     use_threads(1)
-    job()
+    return job()
 
 
-def run_tasks(jobs: Iterable[Job], bar: Bar) -> None:
-    """Run jobs that store their own results. Only so many are queued at once, however many there are."""
-    running: list[Any] = []
+def run_tasks(jobs: Sequence[Job], bar: Bar, folder: UPath) -> list[Any]:
+    """The results of jobs that work in `folder`. Only so many are queued at once, however many there are."""
+    results: list[Any] = [None] * len(jobs)
+    queued: dict[Any, int] = {}
+    submitted = 0
+    try:
+        while submitted < len(jobs) or queued:
+            cpus = int(ray.cluster_resources().get("CPU", 0))
+            while submitted < len(jobs) and len(queued) < _BACKLOG + 4 * cpus:
+                queued[_run.remote(jobs[submitted], folder)] = submitted
+                submitted += 1
+            bar.running = min(cpus, len(queued))
+            done, _ = ray.wait(list(queued), num_returns=min(len(queued), _BACKLOG // 2), timeout=0.25)
+            for task in done:
+                results[queued.pop(task)] = _result(task)
+            bar.show(submitted - len(queued))
+    finally:
+        for task in queued:
+            ray.cancel(task)
+    return results
 
-    def collect_one() -> None:
-        done, running[:] = ray.wait(running)
-        try:
-            ray.get(done)
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from error
-        bar.advance()
 
-    for job in jobs:
-        running.append(_run.remote(job))
-        if len(running) >= 1000 + 4 * ray.cluster_resources().get("CPU", 0):
-            collect_one()
-    while running:
-        collect_one()
+def _result(task: Any) -> Any:
+    try:
+        return ray.get(task)
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[0]
+        raise BeamzooError(f"Ray gave up on a task, perhaps for want of memory: {cause}") from error

@@ -1,6 +1,7 @@
 """The first rows of a dataset, in blocks of shards that fit in memory."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from beamfactory.families import Batch
 from beamzoo.arrays import Array
 
 BLOCK_BYTES = 2**30
+# Object storage answers each request slowly, but several at once.
+_READERS = 4
 
 
 class Shards(Protocol):
@@ -47,11 +50,12 @@ class Blocks:
         counts = [min(span.stop, self._rows) - span.start for span in spans]
         block: Batch = {}
         filled = 0
-        for shard, count in zip(shards, counts, strict=True):
-            for name, values in self._source.read_shard(shard).items():
-                rows = torch.from_numpy(values[:count])
-                if name not in block:
-                    block[name] = rows.new_empty((sum(counts), *rows.shape[1:]), device=self._device)
-                block[name][filled : filled + count] = rows
-            filled += count
+        with ThreadPoolExecutor(_READERS) as pool:
+            for arrays, count in zip(pool.map(self._source.read_shard, shards), counts, strict=True):
+                for name, values in arrays.items():
+                    rows = torch.from_numpy(values[:count])
+                    if name not in block:
+                        block[name] = rows.new_empty((sum(counts), *rows.shape[1:]), device=self._device)
+                    block[name][filled : filled + count] = rows
+                filled += count
         return block
