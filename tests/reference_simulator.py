@@ -1,14 +1,37 @@
-"""The simulator's model, summed directly in float64 over small flat patches. It shares no code with it."""
+"""The simulator's model, summed directly in float64. It takes only the settings from the simulator."""
 
 import numpy as np
 
 
-def element_responses(scanner, positions, frequencies, patches):
-    """[scatterer, element, frequency], scaled to 1 at 10 mm."""
-    probe, (across, up) = scanner.acquisition.probe, patches
+def surface(probe, patches, nodes):
+    """For each piece of an element: its weight, x, width, centre (y, z), and side (y, z) or direction.
+
+    The pieces are flat `patches` or, for the smooth element, Gauss-Legendre `nodes` (across, in elevation).
+    """
     focus = probe.elevation_focus or 1e4
-    angles = np.linspace(-1, 1, up + 1) * np.arcsin(probe.height / 2 / focus)
-    edges = focus * np.stack([np.sin(angles), 2 * np.sin(angles / 2) ** 2], axis=1)
+    half_angle = np.arcsin(probe.height / 2 / focus)
+
+    def arc(places):
+        return focus * np.stack(
+            [np.sin(places * half_angle), 2 * np.sin(places * half_angle / 2) ** 2], axis=1
+        )
+
+    if patches:
+        edges = arc(np.linspace(-1, 1, patches[1] + 1))
+        across = [
+            (1 / patches[0], x, 1 / patches[0]) for x in (np.arange(patches[0]) + 0.5) / patches[0] - 0.5
+        ]
+        up = [(1 / patches[1], (a + b) / 2, b - a) for a, b in zip(edges, edges[1:], strict=False)]
+    else:
+        (xs, x_weights), (ys, y_weights) = (np.polynomial.legendre.leggauss(count) for count in nodes)
+        across = [(weight / 2, x / 2, 0) for x, weight in zip(xs, x_weights, strict=True)]
+        up = list(zip(y_weights / 2, arc(ys), arc(ys + 1e-6) - arc(ys), strict=True))
+    return [(a * b, x * probe.width, width * probe.width, *rest) for a, x, width in across for b, *rest in up]
+
+
+def element_responses(scanner, positions, frequencies, nodes):
+    """[scatterer, element, frequency], scaled to 1 at 10 mm."""
+    probe = scanner.acquisition.probe
     dx, dz = positions[:, :1] - probe.x, positions[:, 2:] - probe.z
     x, y = dx * np.cos(probe.tilt) - dz * np.sin(probe.tilt), positions[:, 1:2]
     z = dx * np.sin(probe.tilt) + dz * np.cos(probe.tilt)
@@ -16,28 +39,30 @@ def element_responses(scanner, positions, frequencies, patches):
     k = 2 * np.pi * frequencies / scanner.sound_speed
     lossy_k = k - 1j * nepers - 2 / np.pi * nepers * np.log(frequencies / scanner.acquisition.fc)
     total = 0
-    for centre_x in ((np.arange(across) + 0.5) / across - 0.5) * probe.width:
-        for centre, side in zip((edges[1:] + edges[:-1]) / 2, np.diff(edges, axis=0), strict=True):
-            u, v, w = (part[..., None] for part in (x - centre_x, y - centre[0], z - centre[1]))
-            r = np.sqrt(u**2 + v**2 + w**2)
+    for weight, centre_x, width, centre, side in surface(probe, scanner.patches, nodes):
+        u, v, w = (part[..., None] for part in (x - centre_x, y - centre[0], z - centre[1]))
+        r = np.sqrt(u**2 + v**2 + w**2)
+        if scanner.patches:
             turns = k / (2 * np.pi * r)
-            size = np.sinc(turns * u * probe.width / across) * np.sinc(turns * (v * side[0] + w * side[1]))
-            facing = (w * side[0] - v * side[1]) / np.hypot(*side) / r if scanner.baffle == "soft" else 1
-            total = total + size * facing * np.exp(-1j * lossy_k * r) / r
+            weight = weight * np.sinc(turns * u * width) * np.sinc(turns * (v * side[0] + w * side[1]))
+        facing = (w * side[0] - v * side[1]) / np.hypot(*side) / r if scanner.baffle == "soft" else 1
+        total = total + weight * facing * 0.01 / r * np.exp(-1j * lossy_k * r)
     if screen := scanner.medium.phase_screen:
         total = total * np.exp(
             -2j * np.pi * frequencies * screen.delays(probe.elements, probe.pitch)[:, None]
         )
-    return total * 0.01 / (across * up)
+    return total
 
 
-def reference_rf(scanner, scatterers, times, period, patches=(1, 60)):
+def reference_rf(scanner, scatterers, times, period, nodes=(4, 32)):
     """RF at times[transmit, channel, k]. The echoes repeat after `period`."""
     acquisition, probe, pulse = scanner.acquisition, scanner.acquisition.probe, scanner.pulse.echo
-    frequencies = np.arange(1, 2.2 * acquisition.fc * period) / period
+    frequencies = np.arange(1, 2.5 * acquisition.fc * period) / period
     pulse_times = pulse.start + np.arange(len(pulse.samples)) / pulse.fs
     spectrum = np.exp(-2j * np.pi * frequencies[:, None] * pulse_times) @ pulse.samples / pulse.fs
-    responses = element_responses(scanner, scatterers.positions, frequencies, scanner.patches or patches)
+    audible = np.abs(spectrum) > 1e-4 * np.abs(spectrum).max()
+    frequencies, spectrum = frequencies[audible], spectrum[audible]
+    responses = element_responses(scanner, scatterers.positions, frequencies, nodes)
     rf = np.zeros(times.shape)
     for index, transmit in enumerate(acquisition.transmits):
         delays = np.nan_to_num(transmit.delays(probe, acquisition.c))

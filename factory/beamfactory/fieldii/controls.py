@@ -9,7 +9,6 @@ from beamfactory.fieldii.state import program
 from beamfactory.fieldii.transducer import DynamicFocus, Timeline
 from beamfactory.simulation.pulse import checked_waveform
 from beamzoo import quantities
-from beamzoo.arrays import Array
 from beamzoo.errors import InputError
 
 

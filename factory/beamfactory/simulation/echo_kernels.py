@@ -25,10 +25,8 @@ from beamzoo.focusing.lanes import (
     WIDTH,
     Lanes,
     aligned_zeros,
-    fill,
     load,
     load_pair,
-    store,
     store_pair,
     times,
 )
@@ -82,7 +80,7 @@ def complex_vectors(*shape: int) -> Array:
 
 
 @hot
-def _drive_spectra(drive: Drive, band: int) -> None:
+def drive_spectra(drive: Drive, band: int) -> None:
     frequency, pulse = load(drive.frequencies, (band,)), load_pair(drive.pulse, (band,))
     for t in range(len(drive.delays)):
         for e in range(drive.live[t, 0], drive.live[t, 1]):
@@ -91,7 +89,7 @@ def _drive_spectra(drive: Drive, band: int) -> None:
 
 
 @hot
-def _element_spectra(response: Response, frequencies: Array, band: int, first: int) -> None:
+def element_spectra(response: Response, frequencies: Array, band: int, first: int) -> None:
     """Fill `response.spectra` for the block that starts at scatterer `first`."""
     (delay, bearing, lower_gain, upper_gain), table, rows, row_weights, blend, spectra = response
     backwards = 0 - load(frequencies, (band,))
@@ -112,7 +110,7 @@ def _element_spectra(response: Response, frequencies: Array, band: int, first: i
 
 
 @hot
-def _illuminate(spectra: Array, driven: Array, live: Array, field: Array) -> None:
+def illuminate(spectra: Array, driven: Array, live: Array, field: Array) -> None:
     """field[transmit, scatterer] = sum over elements of response times drive."""
     totals = registers()
     for start in range(0, driven.shape[1], CHUNK):
@@ -222,7 +220,7 @@ def echo_spectra(
         (send_proxies.driven, send_proxies.live) if by_proxy else (drive.spectra, drive.live)
     )
     for band in range(len(out)):
-        _drive_spectra(drive, band)
+        drive_spectra(drive, band)
         sums, sums_live = (listen_proxies.sums, listen_proxies.live) if to_proxy else (out[band], live)
         for start in range(0, len(amplitudes), CLUSTER):
             cluster = start // CLUSTER
@@ -230,10 +228,10 @@ def echo_spectra(
                 _centre_spectra(send_proxies, cluster, drive.frequencies, band)
                 _drive_proxies(send_proxies, cluster, drive)
             for first in range(start, min(start + CLUSTER, len(amplitudes)), BLOCK):
-                _element_spectra(send, drive.frequencies, band, first)
-                _illuminate(send.spectra, driven, driven_live, drive.field)
+                element_spectra(send, drive.frequencies, band, first)
+                illuminate(send.spectra, driven, driven_live, drive.field)
                 if not same:
-                    _element_spectra(listen, drive.frequencies, band, first)
+                    element_spectra(listen, drive.frequencies, band, first)
                 _gather_echoes(listen.spectra, drive.field, amplitudes, first, sums_live, sums)
             if to_proxy:
                 if not same:
@@ -246,62 +244,13 @@ def field_spectra(send: Response, drive: Drive, out: Array) -> None:
     """Fill out[scatterer, transmit, frequency] with the spectrum of the wave that reaches each scatterer."""
     field = drive.field
     for band in range(len(drive.frequencies)):
-        _drive_spectra(drive, band)
+        drive_spectra(drive, band)
         for first in range(0, len(out), BLOCK):
-            _element_spectra(send, drive.frequencies, band, first)
-            _illuminate(send.spectra, drive.spectra, drive.live, field)
+            element_spectra(send, drive.frequencies, band, first)
+            illuminate(send.spectra, drive.spectra, drive.live, field)
             for s in range(BLOCK):
                 for t in range(len(field)):
                     for lane in range(WIDTH):
                         out[first + s, t, band * WIDTH + lane] = complex(
                             field[t, s, 0, lane], field[t, s, 1, lane]
                         )
-
-
-@hot
-def sample_echoes(
-    response: Response, drive: Drive, receivers: Array, when: Array, terms: Array, echo: Array, out: Array
-) -> None:
-    """Add the echoes at when[channel, group, transmit, lane] to out[scatterer, channel, group, lane].
-
-    Here a lane is a time. `terms` [channel, group, transmit, frequency] and `echo` [transmit, scatterer in
-    block] are working space.
-    """
-    channels, groups, transmits = when.shape[:3]
-    totals = registers()
-    for band in range(len(drive.frequencies)):
-        _drive_spectra(drive, band)
-        _fourier_terms(when, drive.frequencies[band], terms)
-        for first in range(0, len(out), BLOCK):
-            _element_spectra(response, drive.frequencies, band, first)
-            _illuminate(response.spectra, drive.spectra, drive.live, drive.field)
-            for channel in range(channels):
-                e = receivers[channel]
-                if e < 0:
-                    continue
-                for t in range(transmits):
-                    for s in range(BLOCK):
-                        value = times(load_pair(drive.field, (t, s)), load_pair(response.spectra, (s, e)))
-                        store_pair(echo, (t, s), value)
-                for group in range(groups):
-                    for s in range(BLOCK):
-                        store_pair(totals, (s,), (load(out, (first + s, channel, group)), fill(0)))
-                    for t in range(transmits):
-                        for lane in range(WIDTH):
-                            cosine, sine = load_pair(terms, (channel, group, t, lane))
-                            for s in range(BLOCK):
-                                a, b = load_pair(totals, (s,))
-                                a, b = a + cosine * echo[t, s, 0, lane], b + sine * echo[t, s, 1, lane]
-                                store_pair(totals, (s,), (a, b))
-                    for s in range(BLOCK):
-                        store(out, (first + s, channel, group), load(totals, (s, 0)) - load(totals, (s, 1)))
-
-
-@hot
-def _fourier_terms(when: Array, frequencies: Array, terms: Array) -> None:
-    for channel in range(when.shape[0]):
-        for group in range(when.shape[1]):
-            for t in range(when.shape[2]):
-                for lane in range(WIDTH):
-                    value = turn(load(when, (channel, group, t)), frequencies[lane])
-                    store_pair(terms, (channel, group, t, lane), value)

@@ -12,11 +12,12 @@ from beamfactory.simulation.aperture import Aperture
 from beamfactory.simulation.echo_kernels import Drive, complex_vectors, live_runs
 from beamfactory.simulation.medium import Propagation
 from beamfactory.simulation.proxies import CLUSTER, GROUP, cluster_order
+from beamfactory.simulation.sampling_kernels import Gates, sample_echoes
 from beamfactory.simulation.scatterers import Scatterers
 from beamfactory.simulation.tiles import map_tiles, padded, split_into_tiles
 from beamfactory.simulation.vectors import BLOCK
-from beamfactory.simulation.view import View
-from beamfactory.simulation.waveform import Waveform, energetic_range
+from beamfactory.simulation.view import Arrivals, View
+from beamfactory.simulation.waveform import CUT_ENERGY, Waveform, energetic_range
 from beamfactory.simulation.windows import Windows, to_windows
 from beamzoo.arrays import Array
 from beamzoo.errors import InputError
@@ -25,6 +26,7 @@ from beamzoo.focusing.threads import run_all
 
 TILE_SIZE = 2048
 SEPARATE_TILE_SIZE = 1024
+SEPARATE_TILE_VALUES = 2**20
 
 Band = tuple[float, float]
 
@@ -58,7 +60,8 @@ class Rig:
             amplitudes = scatterers.amplitudes[audible[chosen]].astype(np.float32)
             amplitudes[len(members) :] = 0
             send, listen, band = self._views(positions[chosen], transmits)
-            begin, end = self._echo_spans(send, listen)
+            arrivals = send.arrivals()
+            (begin,), (end,) = self._echo_spans(arrivals, arrivals if listen is send else listen.arrivals())
             if summed:
                 begin = begin.min(axis=1, where=recorded, initial=np.inf, keepdims=True)
             starts, period = _periods(begin, end, fs, recorded)
@@ -76,30 +79,30 @@ class Rig:
 
     def separate_echoes(self, positions: Array, times: Array) -> Array:
         """Each scatterer's echo [n, channel, k] at times[transmit, channel, k], summed over transmits."""
-        transmits, channels, count = times.shape
-        when = np.pad(times, ((0, 0), (0, 0), (0, -count % WIDTH)), mode="edge")
-        when = np.ascontiguousarray(
-            when.reshape(transmits, channels, -1, WIDTH).transpose(1, 2, 0, 3), np.float32
+        (channels, count), gates = times.shape[1:], Gates.of(times)
+        first_time, last_time, longest = (
+            times.min(axis=2),
+            times.max(axis=2),
+            (gates.last - gates.first).max(),
         )
-        first_time, last_time = times.min(axis=2), times.max(axis=2)
         out = np.empty((len(positions), channels, count), np.float32)
 
         def work(members: Array) -> None:
+            members = members[np.argsort(positions[members, 0])]
             chosen = padded(members, BLOCK)
             view, _, band = self._views(positions[chosen])
-            begin, end = self._echo_spans(view, view)
-            # Long enough that no repeat of an echo falls on the times asked for.
-            reach = np.maximum(end - first_time, last_time - begin)
+            blocks = view.arrivals(BLOCK)
+            begin, end = spans = np.array(self._echo_spans(blocks, blocks), np.float32)
+            # Long enough that no repeat of an echo falls on the times that are read.
+            reach = np.minimum(np.maximum(end - first_time, last_time - begin), end - begin + longest)
             period = float(reach.max(where=self.receivers >= 0, initial=1 / band[1]))
             drive = Drive.of(self.delays, self.weights, *self._harmonics(band, period, 2 / period)[1:])
-            spaces = complex_vectors(*when.shape), complex_vectors(transmits, BLOCK)
-            echoes = aligned_zeros(len(chosen), *when.shape[:2])
-            echo_kernels.sample_echoes(
-                view.response(drive.frequencies), drive, self.receivers[0], when, *spaces, echoes
-            )
+            echoes = aligned_zeros(len(chosen), *gates.when.shape[:2])
+            sample_echoes(view.response(drive.frequencies), drive, self.receivers[0], gates, spans, echoes)
             out[members] = echoes.reshape(len(chosen), channels, -1)[: len(members), :, :count]
 
-        run_all(work, self._tiles(positions, SEPARATE_TILE_SIZE))
+        size = min(max(SEPARATE_TILE_VALUES // (channels * count), CLUSTER), SEPARATE_TILE_SIZE)
+        run_all(work, self._tiles(positions, size))
         return out
 
     def field(self, positions: Array, frequency: float) -> Array:
@@ -125,7 +128,9 @@ class Rig:
         def work(members: Array) -> tuple[Array, Windows]:
             send, listen, band = self._views(positions[padded(members, BLOCK)])
             views = (send, listen) if two_way else (send,)
-            begin, end = np.sum([view.arrivals(axis=1) for view in views], axis=0)[:, : len(members)]
+            arrivals = [view.arrivals(1) for view in views]
+            begin = np.sum([early.min(axis=1) for early, _ in arrivals], axis=0)[: len(members)]
+            end = np.sum([late.max(axis=1) for _, late in arrivals], axis=0)[: len(members)]
             starts, period = _periods(begin + self.pulse.span[0], end + self.pulse.span[1], fs, True)
             first_bin, frequencies, spectra = self._harmonics(band, period / fs, fs)
             for view in views:
@@ -145,7 +150,8 @@ class Rig:
         if depth.min(initial=0) < -1e-9:
             x, y, z = positions[depth.argmin()]
             raise InputError(f"The point ({x:g}, {y:g}, {z:g}) m lies behind the face of the probe.")
-        return split_into_tiles(along, depth, size)
+        per_metre = np.average(self.pulse.power[0], weights=self.pulse.power[1]) / self.propagation.c
+        return split_into_tiles(along * per_metre, depth * per_metre, size)
 
     def _views(self, positions: Array, transmits: int = 0) -> tuple[View, View, Band]:
         """How each aperture sees a tile, and the band that survives the way there and back."""
@@ -153,24 +159,21 @@ class Rig:
         depth = self.send.to_face(positions)[1]
         loss = self.propagation.loss(frequencies)
         deepest, shallowest = (power * np.exp(-4 * (loss - loss[0]) * d) for d in (depth.max(), depth.min()))
-        band = energetic_range(frequencies, deepest)[0], energetic_range(frequencies, power)[1]
+        cut = min(CUT_ENERGY, (self.tolerance / 2) ** 3)
+        band = energetic_range(frequencies, deepest, cut)[0], energetic_range(frequencies, shallowest, cut)[1]
         typical = math.sqrt((frequencies**2 * shallowest).sum() / shallowest.sum())
         send = View(self.send, positions, self.propagation, typical, self.tolerance, transmits)
         if self.listen is self.send:
             return send, send, band
         return send, View(self.listen, positions, self.propagation, typical, self.tolerance, transmits), band
 
-    def _echo_spans(self, send: View, listen: View) -> tuple[Array, Array]:
-        """When a tile's echoes begin and end, [transmit, channel]."""
-        early, late = send.arrivals()
+    def _echo_spans(self, sent: Arrivals, returned: Arrivals) -> Arrivals:
+        """When echoes begin and end [run of scatterers, transmit, channel], from each way's arrivals."""
         live = (self.weights != 0) | ~self.weights.any(axis=1, keepdims=True)
-        begin = (self.delays + early).min(axis=1, where=live, initial=np.inf, keepdims=True)
-        end = (self.delays + late).max(axis=1, where=live, initial=-np.inf, keepdims=True)
-        if listen is not send:
-            early, late = listen.arrivals()
-        return begin + early[self.receivers] + self.pulse.span[0], end + late[
-            self.receivers
-        ] + self.pulse.span[1]
+        begin = (np.where(live, self.delays, np.inf) + sent[0][:, None]).min(axis=2, keepdims=True)
+        end = (np.where(live, self.delays, -np.inf) + sent[1][:, None]).max(axis=2, keepdims=True)
+        begin, end = begin + self.pulse.span[0], end + self.pulse.span[1]
+        return begin + returned[0][:, self.receivers], end + returned[1][:, self.receivers]
 
     def _harmonics(self, band: Band, period: float, gain: float) -> tuple[int, Array, Array]:
         """The first of the harmonics of 1 / `period` that cover `band`; all of them; and the pulse there."""

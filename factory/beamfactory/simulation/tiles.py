@@ -14,21 +14,27 @@ from beamzoo.focusing.threads import thread_count
 
 # Moving sideways changes a delay less than moving in depth does.
 ASPECT = 3.0
+# Scatterers times wavelengths: the work of a tile, and the size of its table, grow with this.
+MAX_SPRAWL = 40_000
 
 Result = TypeVar("Result")
 
 
 def split_into_tiles(along: Array, depth: Array, size: int) -> list[Array]:
-    """Indices of compact groups of at most `size` scatterers."""
+    """Indices of compact groups of at most `size` scatterers, from their coordinates in wavelengths."""
     tiles, pending = [], [np.arange(len(depth))] if len(depth) else []
     while pending:
         members = pending.pop()
-        parts = math.ceil(len(members) / size)
+        sideways, down = along[members], depth[members]
+        near, far, width = down.min(), down.max(), np.ptp(sideways) / ASPECT
+        # The nearest scatterer sets how finely the element is modelled for the whole tile.
+        uneven = far > 3 * (near + 1) and len(members) > 4 * CLUSTER
+        sprawling = len(members) * max(far - near, width) > MAX_SPRAWL and len(members) > CLUSTER
+        parts = max(math.ceil(len(members) / size), 2 if uneven or sprawling else 1)
         if parts == 1:
             tiles.append(members)
             continue
-        sideways, down = along[members], depth[members]
-        key = sideways if np.ptp(sideways) > ASPECT * np.ptp(down) else down
+        key = sideways if width > far - near and not (uneven and len(members) <= size) else down
         cut = CLUSTER * math.ceil(len(members) * (parts // 2) / parts / CLUSTER)
         order = members[np.argpartition(key, cut)]
         pending += [order[cut:], order[:cut]]

@@ -48,11 +48,12 @@ def zero() -> Pair:
 
 @inlined
 def turn(frequency: Lanes, time: Lanes) -> Pair:
-    """exp(2j pi frequency time), within 3e-4."""
+    """exp(2j pi frequency time), within 1e-4."""
     x = frequency * time - floor(frequency * time + 0.5)
     square = x * x
     cosine = 0.999959 + square * (-19.73094 + square * (64.67137 + square * (-82.39024 + square * 45.61977)))
-    return cosine, x * (6.278552 + square * (-41.09104 + square * (77.90866 + square * -56.03648)))
+    sine = 6.283054 + square * (-41.33112 + square * (81.36544 + square * (-74.4706 + square * 32.76815)))
+    return cosine, x * sine
 
 
 @inlined

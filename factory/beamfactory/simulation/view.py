@@ -21,6 +21,8 @@ from beamzoo.focusing.lanes import WIDTH
 
 SHALLOWEST = 1e-5
 
+Arrivals = tuple[Array, Array]
+
 
 class View:
     """Scatterers as an aperture sees them, at frequencies around `frequency`.
@@ -67,14 +69,16 @@ class View:
             lower *= gain
             upper *= gain
 
-    def arrivals(self, axis: int = 0) -> tuple[Array, Array]:
-        """When the response begins and ends for each element or, along axis 1, for each scatterer."""
-        if self.proxies is NO_PROXIES:
-            earliest, latest = self.paths.delay.min(axis), self.paths.delay.max(axis)
+    def arrivals(self, run: int | None = None) -> Arrivals:
+        """When the response begins and ends [run, element], for runs of so many scatterers, or for all."""
+        delay, proxies = self.paths.delay, self.proxies
+        if proxies is NO_PROXIES:
+            runs = delay.reshape(-1, run or len(delay), delay.shape[1])
+            earliest, latest = runs.min(axis=1), runs.max(axis=1)
         else:
-            detours = self.paths.delay.reshape(len(self.proxies.delay), -1)
-            earliest = (self.proxies.delay + detours.min(axis=1, keepdims=True)).min(axis=0)
-            latest = (self.proxies.delay + detours.max(axis=1, keepdims=True)).max(axis=0)
+            detours = delay.reshape(len(proxies.delay), -1)
+            earliest = (proxies.delay + detours.min(axis=1, keepdims=True)).min(axis=0, keepdims=True)
+            latest = (proxies.delay + detours.max(axis=1, keepdims=True)).max(axis=0, keepdims=True)
         before, after = self._element_span()
         return earliest - before, latest + after
 
@@ -123,7 +127,9 @@ class View:
         nearest = math.hypot(self.near, max(self.y_max - aperture.height / 2, 0))
         farthest = math.hypot(self.near, self.y_max + aperture.height / 2)
         blur = aperture.width / 2 / c + self.propagation.smear(self.far)
-        return (main - nearest + aperture.rim) / c + blur, (farthest - main) / c + blur
+        # A convex array's far elements see a point from behind, where the lens's rim is the farther part.
+        behind = aperture.rim if aperture.radius else 0
+        return (main - nearest + aperture.rim) / c + blur, (farthest - main + behind) / c + blur
 
     def _scale(self, depth: Array) -> Array:
         """The offset along the face from which a point at `depth` is seen at about 45 degrees."""
@@ -151,7 +157,7 @@ class View:
         """Enough patches that the wavefront is nearly flat across each."""
         aperture, near = self.aperture, max(self.near, 4 / self.wavenumber)
         bend = 1 / near + (0 if aperture.lens_focus is None else 1 / aperture.lens_focus)
-        allowed = 0.3 * self.step / self.wavenumber
+        allowed = min(0.3 * self.step, 0.6 * self.step**2) / self.wavenumber
         across = min(math.ceil(aperture.width / math.sqrt(8 * allowed * near)), MAX_PATCHES)
         return across, min(math.ceil(aperture.height / math.sqrt(8 * allowed / bend)), MAX_PATCHES // across)
 
@@ -162,7 +168,7 @@ class View:
         sine = (0.6 * half + 0.3 * self.y_max) / (self.near + 2 * half)
         depth_rate = self.wavenumber * (sine**2 + self.propagation.loss_slope * self.propagation.c / 4)
         depths = math.ceil((self.far - self.near) * (depth_rate + 1 / self.near) / self.step) + 1
-        ys = math.ceil((self.y_max - self.y.min()) * self.wavenumber * sine / self.step) + 1
+        ys = math.ceil((self.y_max - self.y.min()) * self.wavenumber * 1.5 * sine / self.step) + 1
         if depths * ys >= count:
             own = np.tile(np.arange(count, dtype=np.int32), (2, 1))
             return self.depth, self.y, own, np.full((2, count), 0.5, np.float32)

@@ -8,14 +8,14 @@ from scipy import fft
 
 from beamzoo.arrays import Array
 
-# The share of a pulse's energy that is cut from each end of its band and of its span. It does not follow the
-# tolerance, because the cut rings, and ringing from a bright target would show in the dark around it.
+# The most of a pulse's energy that is cut from each end of its band and of its span. A loose tolerance does
+# not raise it: the cut rings, and ringing from a bright target would show in the dark around it.
 CUT_ENERGY = 1e-6
 
 
-def energetic_range(axis: Array, energy: Array) -> tuple[float, float]:
+def energetic_range(axis: Array, energy: Array, cut: float = CUT_ENERGY) -> tuple[float, float]:
     total = np.cumsum(energy)
-    low, high = np.searchsorted(total, np.array([CUT_ENERGY, 1 - CUT_ENERGY]) * total[-1])
+    low, high = np.searchsorted(total, np.array([cut, 1 - cut]) * total[-1])
     return float(axis[low]), float(axis[high])
 
 
