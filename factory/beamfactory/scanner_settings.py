@@ -146,7 +146,7 @@ class ScannerSettings(Settings):
     def _transmits(self) -> tuple[Transmit, ...]:
         elements = np.arange(self.probe.elements)
         if self.walks:
-            return tuple(self._transmit(element, self._firings()[0]) for element in elements)
+            return tuple(self._transmit(element, self._firings()[0]) for element in elements.tolist())
         # Rounding puts an origin of 0 exactly in the middle.
         return tuple(
             self._transmit(round(float(np.interp(firing.origin, self.probe.x, elements)), 9), firing)

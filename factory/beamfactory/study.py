@@ -92,8 +92,8 @@ class StudyHeading(Settings):
 class Study(StudyHeading):
     family: Annotated[str, Lowered]
     scanner: ScannerSettings
-    data: SerializeAsAny[Examples] = Field(default={}, validate_default=True)  # type: ignore[assignment]
-    training: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    data: SerializeAsAny[Examples] = Field(default={}, validate_default=True)
+    training: SerializeAsAny[Hyperparameters] = Field(default={}, validate_default=True)
     grid: dict[str, Annotated[list[Any], Listed]] = Field(default_factory=dict)
     search: Search = Search()
     selection: Selection

@@ -42,7 +42,7 @@ def _is_as_generated(card: str) -> bool:
 
 
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= _flattened(value, f"{prefix}{key}.")

@@ -65,7 +65,7 @@ class PhantomScans(Examples):
             return Box(-self.width / 2, self.width / 2, near, far)
         lines = Lines.of(scanner.acquisition())
         x = np.append(lines.x + far * np.sin(lines.angle), scanner.probe.x if len(lines) == 1 else lines.x)
-        return Box(*np.clip([x.min(), x.max()], quantities.position.low, quantities.position.high), near, far)
+        return Box(max(x.min(), quantities.position.low), min(x.max(), quantities.position.high), near, far)
 
     def grid(self, scanner: ScannerSettings) -> tuple[Array, Array]:
         return pixels(self.view(scanner), self.pixel or scanner.wavelength / 2)
