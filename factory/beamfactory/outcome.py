@@ -162,7 +162,7 @@ class Outcome:
 
     def _sittings(self, exams: list[Exam], split: Split) -> list[SimulatedSitting]:
         study = self.study
-        exams = exams + find_family(study.family).exams(study.scanner)
+        exams = exams + find_family(study.family).exams(study.scanner, study.data)
         return [SimulatedSitting(exam, study.scanner, split, study.seed, self.run) for exam in exams]
 
     def _training_row(self, trial: Trial) -> dict[str, object]:

@@ -138,7 +138,7 @@ class Study(StudyHeading):
             check_trials((vary(trials[0], size, "scaling.sizes") for size in sizes), "scaling.training")
             retrained = (vary(trial, self.scaling.training, "scaling.training") for trial in trials)
             check_trials(retrained, "scaling.training")
-        check_metrics(self.selection, find_family(self.family).exams(self.scanner))
+        check_metrics(self.selection, find_family(self.family).exams(self.scanner, self.data))
         check_cysts(self.selection, self.scanner)
         return self
 

@@ -67,9 +67,13 @@ class Family(ABC, Generic[DataT, TrainingT]):
         "band-limited DAS" where there is one, and otherwise by "DAS"."""
 
     @classmethod
-    def exams(cls, scanner: ScannerSettings) -> list[Exam]:
+    def exams(cls, scanner: ScannerSettings, data: DataT) -> list[Exam]:
         """Exams beyond the cysts and points that every family sits. A study can select by their metrics."""
         return []
+
+    def initial_network(self) -> torch.nn.Module:
+        """The network that training starts from."""
+        return self.model.build_network(self.architecture())
 
     def batches(self, rows: Batch, shuffle: bool) -> Iterator[Batch]:
         """One pass over some rows of a dataset. Random choices must come from torch's global generator."""

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCardData
@@ -23,8 +24,19 @@ def study_yaml(study: Study) -> str:
     """All that is needed to make the model again, and no local file's name."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.dump(study.model_dump(mode="json", exclude={"measured", "resources"}), text)
+    yaml.dump(_without_paths(study.model_dump(mode="json", exclude={"measured", "resources"})), text)
     return text.getvalue()
+
+
+def _without_paths(value: Any) -> Any:
+    """Settings less those that name a place on this machine, which must not travel with a model."""
+    if isinstance(value, dict):
+        return {key: _without_paths(member) for key, member in value.items() if not _is_path(member)}
+    return value
+
+
+def _is_path(value: Any) -> bool:
+    return any(map(_is_path, value)) if isinstance(value, list) else Path(str(value)).is_absolute()
 
 
 def report_page(outcome: Outcome, winner_charts: Sequence[Chart]) -> str:
@@ -55,6 +67,7 @@ def model_card(outcome: Outcome, config: ModelConfig, charts: Sequence[Chart]) -
         metadata=metadata.to_yaml(),
         config=config,
         charts=charts,
+        settings=_without_paths(outcome.winner.settings),
         method=outcome.winner.family().method,
     )
 

@@ -49,7 +49,7 @@ class Fit:
         ):
             raise BeamzooError("The cosine schedule needs training.max_epochs or training.max_steps.")
         self._seed()
-        self.network = family.model.build_network(family.architecture()).to(device)
+        self.network = family.initial_network().to(device)
         self.best_weights = {name: value.clone() for name, value in self.network.state_dict().items()}
         self.history = History()
         self._optimiser = torch.optim.Adam(

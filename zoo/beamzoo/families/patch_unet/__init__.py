@@ -1,0 +1,88 @@
+"""The patch U-Net, which approximates MVDR's image of a plane wave. See docs/patch-unet.md."""
+
+import math
+from typing import Annotated, Any, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from torch.nn.functional import pad
+
+from beamzoo.arrays import Array
+from beamzoo.channel_data import ChannelData
+from beamzoo.errors import InputError
+from beamzoo.families.patch_unet.lattice import ROW_STEP, channel_planes, lattice_lines
+from beamzoo.families.patch_unet.network import UNet
+from beamzoo.families.patch_unet.patches import cut, das_patch, overlap, scale, stitch, sum_channels
+from beamzoo.focusing import Aperture, Echoes, Lines, Points
+from beamzoo.models import NeuralBeamformer
+from beamzoo.settings import Settings
+
+FNumber = Annotated[float, Field(ge=0, le=100)]
+Orders = Annotated[int, Field(ge=2, le=8)]
+PatchSize = Annotated[int, Field(ge=16, le=128, multiple_of=8)]
+Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=1024)], ...], Field(min_length=1, max_length=6)]
+
+# Keeps a layer's activations in the processor's cache.
+_PIXELS_AT_ONCE = 2**15
+
+
+class Architecture(Settings):
+    f_number: FNumber
+    orders: Orders
+    patch_size: PatchSize
+    widths: Widths
+    stretch: bool
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if self.patch_size % 2 ** (len(self.widths) - 1):
+            raise InputError(
+                f"A patch_size of {self.patch_size} cannot be halved for each of {len(self.widths)} widths."
+            )
+        return self
+
+
+class PatchUnet(NeuralBeamformer):
+    family = "patch-unet"
+    Architecture = Architecture
+
+    @classmethod
+    def build_network(cls, architecture: Any) -> UNet:
+        return UNet(architecture.orders, architecture.widths)
+
+    @torch.no_grad()
+    def image_frame(self, scan: ChannelData, frame: int, x: Array, z: Array) -> Array:
+        echoes, size = Echoes(scan, frame), self.architecture.patch_size
+        lines, ranges = self._whole_patches(echoes, x, z)
+        aperture = Aperture(f_number=self.architecture.f_number)
+        points = Points.on_lines(scan.acquisition, lines, ranges, aperture)
+        planes = torch.from_numpy(channel_planes(echoes, points, self.architecture.orders))
+        patches = cut(pad(planes, (0, 0, 0, _shortfall(len(lines), size))), size)
+        images = []
+        for some in patches.split(max(1, _PIXELS_AT_ONCE // (patches.shape[1] * size**2))):
+            some = some.flatten(0, 1).contiguous()
+            summed = sum_channels(some, self.network(some))
+            images.append(summed * scale(summed, das_patch(some), self.architecture.stretch))
+        real, imag = stitch(torch.cat(images).unflatten(0, patches.shape[:2]))[:, : len(lines)]
+        return lines.scan_convert(torch.complex(real, imag).numpy(), ranges, x, z) * np.float32(echoes.scale)
+
+    def _whole_patches(self, echoes: Echoes, x: Array, z: Array) -> tuple[Lines, Array]:
+        """Patches lie at fixed places on the lattice, so the image does not depend on the grid."""
+        size, step = self.architecture.patch_size, ROW_STEP * echoes.acquisition.wavelength
+        lattice = lattice_lines(echoes.acquisition)
+        lines, ranges = lattice.covering(x, z, step)
+        rows = _patches_over(round(ranges[0] / step), len(ranges), size)
+        return lattice[_patches_over(lines.start, len(lines), size)], step * np.arange(rows.start, rows.stop)
+
+
+def _patches_over(start: int, count: int, size: int) -> slice:
+    """The span of all the patches that touch `count` pixels from `start`."""
+    stride = size - overlap(size)
+    return slice(max(start - overlap(size), 0) // stride * stride, (start + count - 1) // stride * stride + size)
+
+
+def _shortfall(count: int, size: int) -> int:
+    """How many lines the last patch lacks where the array ends."""
+    stride = size - overlap(size)
+    return max(math.ceil((count - size) / stride), 0) * stride + size - count

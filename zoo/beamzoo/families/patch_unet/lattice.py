@@ -1,0 +1,34 @@
+"""The network's own pixels, and the delayed channels on them in a compact form."""
+
+import numpy as np
+
+from beamzoo.acquisition import Acquisition
+from beamzoo.arrays import Array
+from beamzoo.focusing import Echoes, Lines, Points, beamspace
+
+# MVDR's image of a point is little more than half a wavelength wide, and coarser lines would widen it.
+LINES_PER_ELEMENT = 4
+ROW_STEP = 0.5  # wavelengths
+
+
+def lattice_lines(acquisition: Acquisition) -> Lines:
+    return Lines.of(acquisition, acquisition.probe.pitch / acquisition.wavelength / LINES_PER_ELEMENT)
+
+
+def plane_count(orders: int) -> int:
+    return 2 * (2 * orders + 1) + 2
+
+
+def channel_planes(echoes: Echoes, points: Points, orders: int) -> Array:
+    """[plane, line, row], divided by `echoes.scale`.
+
+    The planes are the real parts of the aperture's DFT bins -`orders` to `orders`, their imaginary parts, the
+    root of the channels' summed power and, not divided, the number of channels.
+    """
+    beams, norm = beamspace(echoes, points, orders)
+    planes = np.empty((plane_count(orders), *norm.shape), np.float32)
+    bins = len(beams)
+    for source, target in ((beams.real, planes[:bins]), (beams.imag, planes[bins:-2]), (norm, planes[-2])):
+        np.multiply(source, 1 / echoes.scale, out=target)
+    planes[-1] = points.count
+    return planes
