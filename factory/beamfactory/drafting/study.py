@@ -20,7 +20,7 @@ from beamzoo.errors import InputError
 from beamzoo.focusing.grids import default_grid
 from beamzoo.probes import Probe
 
-_PAPER_CHANNELS = 65
+_FEWEST_CHANNELS, _MOST_CHANNELS = 65, 129
 # In wavelengths. Tissue leaves little echo from beyond the deepest.
 _CYST_DIAMETER, _DEEPEST = 13.5, 250
 _WEAK_COMPOUNDING = math.radians(10)
@@ -68,7 +68,9 @@ def _heading(scanner: ScannerSettings) -> dict[str, str]:
 
 def _settings(scan: ChannelData, scanner: ScannerSettings) -> dict[str, Any]:
     sequence = scanner.acquisition()
-    channels = min(sequence.channels, 2 * _PAPER_CHANNELS if scanner.probe.phased else _PAPER_CHANNELS)
+    elements = scanner.probe.elements
+    wanted = elements if scanner.probe.phased else max(_FEWEST_CHANNELS, elements // 2 + 1)
+    channels = min(wanted, sequence.channels, _MOST_CHANNELS)
     recorded = default_grid(scan)[1]
     focus = (scanner.focus or 0.0) if scanner.wave == "focused" else 0.0
     far = min(recorded[-1], max(_DEEPEST * scanner.wavelength, 1.3 * focus))
@@ -86,10 +88,11 @@ def _settings(scan: ChannelData, scanner: ScannerSettings) -> dict[str, Any]:
     depths = fitting(choosing) or fitting([top]) or fitting([bottom]) or [_rounded(choosing[0])]
     spread = np.ptp([transmit.angle for transmit in sequence.transmits])
     return {
+        "focused": bool(focus),
         "channels": channels,
         "view": [in_mm(_rounded(end)) for end in (near, far)],
         # Where few elements listen to an unfocused wave, the outer lines have no echoes to learn from.
-        "off_centre": 0.5 if focus or sequence.channels == scanner.probe.elements else 0,
+        "off_centre": 0.5 if focus or sequence.channels == elements else 0,
         "depths": list(map(in_mm, depths)),
         "other_depths": [in_mm(depth) for depth in fitting([top, bottom]) if depth not in depths],
         "diameter": in_mm(diameter),
