@@ -20,11 +20,11 @@ from beamzoo.settings import Settings
 
 
 class MeasuredScan(Settings):
-    """`parameters` are the keywords of `beamzoo.read`. Regions are in millimetres, as "disc -2.7, 42.7, 1.3"."""
+    """`parameters` are keywords of `beamzoo.read`. Regions are in millimetres: "disc -2.7, 42.7, 1.3"."""
 
     label: str = Field(max_length=80)
     file: str
-    parameters: dict[str, Any] = {}
+    parameters: dict[str, Any] = Field(default_factory=dict)
     transmits: tuple[int, ...] | None = None
     frame: int = 0
     lesion: RegionSetting

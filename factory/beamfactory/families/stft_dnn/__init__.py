@@ -1,5 +1,6 @@
 """Training the frequency-domain networks of Luchies and Byram."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import cast
 
@@ -14,6 +15,8 @@ from beamzoo.families.precision import fast_dtype
 from beamzoo.families.stft_dnn import Architecture, BandLimitedDas, StftDnn
 from beamzoo.families.stft_dnn.network import BinNetworks, Layer, peak, propagate
 from beamzoo.models import load
+
+_VALIDATION_BATCH = 500
 
 
 class StftTraining(Hyperparameters):
@@ -32,9 +35,9 @@ class StftFamily(Family[GateExamples, StftTraining]):
     Training = StftTraining
     method = (
         "The receive-focused channels of each line are cut into gates of four periods. For each of the three "
-        "frequency bins around the centre frequency, a fully connected network removes what came from outside "
-        "the main lobe; the channels are then summed. The networks learnt from simulated echoes of one to "
-        'three point scatterers. The method is that of Luchies and Byram, "Training improvements for '
+        "frequency bins around the centre frequency, a fully connected network removes what came from "
+        "outside the main lobe; the channels are then summed. The networks learnt from simulated echoes of a "
+        'few point scatterers at a time. The method is that of Luchies and Byram, "Training improvements for '
         'ultrasound beamforming with deep neural networks".'
     )
 
@@ -50,6 +53,13 @@ class StftFamily(Family[GateExamples, StftTraining]):
             "band-limited DAS": BandLimitedDas(channels),
             "GCF": load("gcf", channels=channels),
         }
+
+    def batches(self, rows: Batch, shuffle: bool) -> Iterator[Batch]:
+        if shuffle:
+            return super().batches(rows, shuffle)
+        # Validation gains nothing from small batches, and each one pays for casting the weights.
+        starts = range(0, len(rows["input"]), _VALIDATION_BATCH)
+        return ({name: rows[name][start : start + _VALIDATION_BATCH] for name in rows} for start in starts)
 
     def loss(self, network: torch.nn.Module, batch: Batch) -> torch.Tensor:
         inputs, targets = (

@@ -22,13 +22,14 @@ class GateExamples(Examples):
     """Dataset n holds equal numbers of examples with 1 to n scatterers.
 
     The gate lies at the transmit focus, or anywhere within `depths`. It is on the middle line, except for the
-    share `off_centre` that is on any line, where the aperture may be cut short by the array's end. Off-axis
-    scatterers lie within `sector` of the line, and on-axis ones within `on_axis` times the angle of the main
-    lobe's first null. With `equal_levels` every response is scaled to the same energy
-    before mixing; otherwise an off-axis one is too faint to matter beside an on-axis one.
+    share `off_centre` that is on any line, where the array's end may cut the aperture short. On-axis
+    scatterers lie within `on_axis` times the angle of the main lobe's first null, and off-axis ones from
+    there to `sector`. With `equal_levels` every response is scaled to the same energy before mixing;
+    otherwise an off-axis one is too faint to matter beside an on-axis one.
 
-    `clutter` adds diffuse off-axis echoes to every input, at a level within that range relative to one response.
-    Unfocused transmits need it: their channels hold mostly clutter, and a network that has met none erases speckle.
+    `clutter` adds diffuse off-axis echoes to every input, at a level within that range relative to one
+    response. Unfocused transmits need it: their channels hold mostly clutter, and a network that has met none
+    erases speckle.
     """
 
     kind = "gates"

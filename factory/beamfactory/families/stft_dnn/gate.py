@@ -54,7 +54,7 @@ class Gate:
         )
 
     def draw(self, count: int, angles: Callable[[int], Array], rng: np.random.Generator) -> Array:
-        """Positions [count, 3] in the annular sector, at `angles(n)` to either side, that echo in the gate."""
+        """Positions [count, 3] in the annular sector, `angles(n)` to either side, that echo in the gate."""
         reach = _SECTOR_PULSE_LENGTHS * self._length / 2
         near, far = max(self._depth - reach, self._depth / 4), self._depth + reach
         kept = np.empty((0, 3))
