@@ -1,6 +1,9 @@
-"""The simulator beside eSDIva: PYTHONPATH=zoo:factory:tests .venv-peers/bin/python benchmarks/simulator.py
+"""The simulator beside eSDIva, whose threads would fight with OpenBLAS's if it had any:
 
-Names on the command line choose among `CASES`. `physics` checks agreement and times nothing.
+    OPENBLAS_NUM_THREADS=1 PYTHONPATH=zoo:factory:tests .venv-peers/bin/python benchmarks/simulator.py
+
+Names on the command line choose among `CASES`. `physics` checks agreement and times nothing. The
+correlations are between the two simulators, and then of ours and of eSDIva with the converged reference.
 """
 
 import contextlib
@@ -19,7 +22,7 @@ from simulator_scenes import C52, CYST_BOX, FIELD_BOX, L74, box, gate, line, pla
 
 # eSDIva's modes, and the samples that each needs for every one of ours.
 MODES = {"temporal": 5, "spectral": 1}
-PEER_LINES = 8
+PEER_LINES = 4
 CHECKED_SCATTERERS = 4
 
 
@@ -84,7 +87,7 @@ def fastest_mode(ours, index, scatterers, repeats, **options):
     runs = []
     for mode in MODES:
         peer = Peer(ours, index, mode)
-        peer(Scatterers(scatterers.positions[:50], scatterers.amplitudes[:50]), **options)
+        peer(Scatterers(scatterers.positions[:10], scatterers.amplitudes[:10]), **options)
         result, seconds = timed(lambda peer=peer: peer(scatterers, **options), repeats)
         runs.append((seconds, mode, result))
     return min(runs, key=lambda run: run[0][0])
@@ -168,9 +171,9 @@ CASES = {
         "64 lines", scanner(L74, [line(L74, n) for n in range(64)]), box(20_000, CYST_BOX)
     ),
     "points": lambda: compare_points(200),
-    "plane": lambda: compare_scan("plane wave", scanner(L74, plane_waves(1)), box(20_000, FIELD_BOX)),
+    "plane": lambda: compare_scan("plane wave", scanner(L74, plane_waves(1)), box(10_000, FIELD_BOX)),
     "convex": lambda: compare_scan(
-        "convex", scanner(C52, [line(C52, 31, 0.06)]), box(20_000, ((-20, -4, 40), (20, 4, 80)))
+        "convex", scanner(C52, [line(C52, 31, 0.06)]), box(10_000, ((-20, -4, 40), (20, 4, 80)))
     ),
     "few": lambda: compare_scan(
         "100 scatterers", scanner(L74, [line(L74, 31)]), box(100, CYST_BOX), repeats=5
@@ -179,8 +182,6 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    print(
-        "| work | eSDIva's mode | ours: wall, CPU (s) | eSDIva | ratio | correlation: together; ours, eSDIva with the reference |"
-    )
+    print("| work | eSDIva's mode | ours: wall, CPU (s) | eSDIva | ratio | correlations |")
     for case in sys.argv[1:] or CASES:
         CASES[case]()

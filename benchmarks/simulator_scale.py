@@ -1,4 +1,4 @@
-"""Time and peak memory of the simulator alone, each job in a new process: python benchmarks/simulator_scale.py
+"""Time and peak memory of the simulator, each job in a new process: python benchmarks/simulator_scale.py
 
 Names on the command line choose among `JOBS`.
 """

@@ -1,5 +1,7 @@
 """The simulator's model, summed directly in float64. It takes only the settings from the simulator."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -21,7 +23,7 @@ def surface(probe, patches, nodes):
         across = [
             (1 / patches[0], x, 1 / patches[0]) for x in (np.arange(patches[0]) + 0.5) / patches[0] - 0.5
         ]
-        up = [(1 / patches[1], (a + b) / 2, b - a) for a, b in zip(edges, edges[1:], strict=False)]
+        up = [(1 / patches[1], (a + b) / 2, b - a) for a, b in pairwise(edges)]
     else:
         (xs, x_weights), (ys, y_weights) = (np.polynomial.legendre.leggauss(count) for count in nodes)
         across = [(weight / 2, x / 2, 0) for x, weight in zip(xs, x_weights, strict=True)]

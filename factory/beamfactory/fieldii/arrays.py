@@ -94,7 +94,7 @@ def xdc_free(Th: int) -> None:
 
 
 def xdc_get(Th: int, info_type: str = "rect") -> Array:
-    """'rect' gives [26, patch]; 'focus' and 'apo' give [1 + element, zone], with the times in the first row."""
+    """'rect' gives [26, patch]; 'focus' and 'apo' give [1 + element, zone], times in the first row."""
     transducer = program().find(Th)
     timelines = {"focus": transducer.delays, "apo": transducer.apodization}
     if info_type in timelines:

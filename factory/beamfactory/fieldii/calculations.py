@@ -147,7 +147,7 @@ def _assemble(
 def _check_size(signals: int, samples: int) -> None:
     if signals * samples > MAX_VALUES:
         raise InputError(
-            f"The result would hold {signals:,} signals of {samples:,} samples; the limit is {MAX_VALUES:,} values."
+            f"The result would hold {signals:,} x {samples:,} values; the limit is {MAX_VALUES:,}."
         )
 
 

@@ -42,7 +42,9 @@ class Proxies(NamedTuple):
         return cls(weights, delay, gain, live, *spaces)
 
 
-NO_PROXIES = Proxies.of(np.zeros((0, 0, 0), np.float32), *np.zeros((2, 0, 0), np.float32), transmits=0)
+NO_PROXIES = Proxies.of(
+    np.zeros((0, 0, 0), np.float32), np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32), 0
+)
 
 
 def cluster_order(along: Array, depth: Array) -> Array:

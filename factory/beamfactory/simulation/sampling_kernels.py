@@ -1,4 +1,4 @@
-"""Kernels that read each scatterer's echo at given times, straight from its spectrum. Here a lane is a time."""
+"""Kernels that read each scatterer's echo at given times from its spectrum. Here a lane is a time."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from beamzoo.focusing.lanes import WIDTH, fill, inlined, load, load_pair, store,
 
 
 class Gates(NamedTuple):
-    """Times in groups of one vector, when[channel, group, transmit, lane], and each group's first and last."""
+    """Times when[channel, group, transmit, lane], and each group's first and last."""
 
     when: Array
     first: Array

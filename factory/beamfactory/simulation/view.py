@@ -50,6 +50,8 @@ class View:
             float(self.depth.max()),
             float(self.y.max()),
         )
+        # Closer than this, the tolerance would cost more than the rest of a scan.
+        self._resolved_near = max(self.near, 3 * propagation.c / frequency)
         self.bearings = self._bearings(along)
         x, z = aperture.to_cartesian(along, self.depth)
         points = np.array(
@@ -155,7 +157,7 @@ class View:
 
     def _patch_counts(self) -> tuple[int, int]:
         """Enough patches that the wavefront is nearly flat across each."""
-        aperture, near = self.aperture, max(self.near, 4 / self.wavenumber)
+        aperture, near = self.aperture, self._resolved_near
         bend = 1 / near + (0 if aperture.lens_focus is None else 1 / aperture.lens_focus)
         allowed = min(0.3 * self.step, 0.6 * self.step**2) / self.wavenumber
         across = min(math.ceil(aperture.width / math.sqrt(8 * allowed * near)), MAX_PATCHES)
@@ -167,7 +169,7 @@ class View:
         # The sine of the angle that the element's height subtends, in the mean.
         sine = (0.6 * half + 0.3 * self.y_max) / (self.near + 2 * half)
         depth_rate = self.wavenumber * (sine**2 + self.propagation.loss_slope * self.propagation.c / 4)
-        depths = math.ceil((self.far - self.near) * (depth_rate + 1 / self.near) / self.step) + 1
+        depths = math.ceil((self.far - self.near) * (depth_rate + 1 / self._resolved_near) / self.step) + 1
         ys = math.ceil((self.y_max - self.y.min()) * self.wavenumber * 1.5 * sine / self.step) + 1
         if depths * ys >= count:
             own = np.tile(np.arange(count, dtype=np.int32), (2, 1))
