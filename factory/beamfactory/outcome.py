@@ -11,7 +11,7 @@ from beamfactory.run_folder import RunFolder
 from beamfactory.scoring.exam import Exam
 from beamfactory.scoring.measured import MeasuredExam
 from beamfactory.scoring.scorecard.bench import Bench
-from beamfactory.scoring.scorecard.sitting import scorecard_sittings
+from beamfactory.scoring.scorecard.sitting import standard_sittings
 from beamfactory.scoring.sittings import SimulatedSitting, measurements
 from beamfactory.scoring.subjects import Subject, baselines_of
 from beamfactory.scoring.summaries import blur, cnr_by_depth, summarise
@@ -49,7 +49,8 @@ class Outcome:
 
     @cached_property
     def _scorecard(self) -> list[SimulatedSitting]:
-        return scorecard_sittings(self.bench, self.run) if self.study.selection.scorecard else []
+        exams = self.bench.exams() if self.study.selection.scorecard else []
+        return standard_sittings(exams, self.study.scanner, self.run)
 
     @cached_property
     def reporting_at_choosing_depths(self) -> list[SimulatedSitting]:

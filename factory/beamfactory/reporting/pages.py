@@ -80,7 +80,7 @@ def _common(outcome: Outcome) -> dict[str, Any]:
         "history": outcome.run.history(outcome.winner),
         "trained": len(outcome.trained),
         "depths": ", ".join(f"{1e3 * depth:g}" for depth in outcome.study.selection.depths),
-        "valid_depths": " to ".join(f"{1e3 * depth:g}" for depth in outcome.valid_depths),
+        "valid_depths": outcome.winner.family().valid_for(outcome.valid_depths).describe().get("depth"),
         "headlines": tables.headline_table(outcome),
         "noise": tables.noise_table(outcome),
         "bench": outcome.bench.describe(),

@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from beamfactory.run_folder import RunFolder
+from beamfactory.scanner_settings import ScannerSettings
+from beamfactory.scoring.exam import Exam, Measurement
 from beamfactory.scoring.scorecard.bench import BENCHES, Bench
 from beamfactory.scoring.sittings import SimulatedSitting, as_table
 from beamfactory.study import load_study
@@ -38,15 +40,21 @@ def score_models(
     return bench, {label: take_scorecard(each, bench, run) for label, each in beamformers.items()}
 
 
-def scorecard_sittings(bench: Bench, run: RunFolder) -> list[SimulatedSitting]:
+def standard_sittings(exams: Sequence[Exam], scanner: ScannerSettings, run: RunFolder) -> list[SimulatedSitting]:
     """The same scans in every study and command, so that their scorecards agree."""
-    return [SimulatedSitting(exam, bench.scanner, "test", 0, run) for exam in bench.exams()]
+    return [SimulatedSitting(exam, scanner, "test", 0, run) for exam in exams]
 
 
 def take_scorecard(beamformer: Beamformer, bench: Bench, run: RunFolder) -> pd.DataFrame:
+    return take_exams(beamformer, bench.exams(), bench.scanner, run)
+
+
+def take_exams(
+    beamformer: Beamformer, exams: Sequence[Exam], scanner: ScannerSettings, run: RunFolder
+) -> pd.DataFrame:
     """A beamformer's measurements. The scans are simulated once, and kept in `run`."""
-    rows = []
-    for sitting in scorecard_sittings(bench, run):
+    rows: list[Measurement] = []
+    for sitting in standard_sittings(exams, scanner, run):
         store = run.store(sitting.recipe)
         for shard in store.missing_shards(sitting.exam.scans):
             store.reserve(sitting.exam.scans)
