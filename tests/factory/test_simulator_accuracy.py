@@ -5,7 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from beamfactory.simulation import Medium, PhaseScreen, Pulse, Scatterers, point_responses, simulate_scan
+from beamfactory.simulation import (
+    Medium,
+    PhaseScreen,
+    Pulse,
+    Scatterers,
+    point_responses,
+    simulate_scan,
+    view,
+)
 from beamzoo import Probe, Transmit
 from reference_simulator import reference_rf, relative_error
 from simulated_scanners import L74, box, line, sample_times, scanner
@@ -90,3 +98,33 @@ def test_gates_far_off_axis_are_summed_over_plane_waves():
     for n in (0, 130, 250, 420):
         exact = reference_rf(model, Scatterers(positions[n], 1), times, 14e-6, nodes=(4, 20)).sum(axis=0)
         assert relative_error(responses[n], exact) < 0.045
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scenes_with_holes_and_clumps_match_a_run_without_proxies(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    probe = (L74, CONVEX, PHASED)[seed % 3]
+    depth, half = rng.uniform(25, 80), rng.uniform(5, 14)
+    transmit = (
+        line(probe, (probe.elements - 63) // 2, depth * 1e-3, 63) if seed % 2 else Transmit(focus=-0.03)
+    )
+    pulse = Pulse.gaussian(probe.fc, cycles=(None, 1)[seed // 6])
+    model = scanner(probe, [transmit], t0=2e-3 * (depth - 8) / 1540, pulse=pulse)
+    thickness = rng.choice([0, 4])
+    speckle = box(
+        int(10 ** rng.uniform(3.3, 4.3)), (-half, -thickness, depth - 6), (half, thickness, depth + 6), seed
+    )
+    x, _, z = speckle.positions.T * 1e3
+    outside = np.hypot(x, z - depth) > rng.uniform(2, 4.5)
+    scene = Scatterers(speckle.positions, speckle.amplitudes * outside)
+    scene += box(400, (half / 2, 0, depth - 1), (half / 2 + 0.3, 0, depth), seed)
+
+    fast = {
+        tolerance: simulate_scan(replace(model, tolerance=tolerance), scene, 700).rf
+        for tolerance in (0.02, 0.1)
+    }
+    monkeypatch.setattr(view, "place_proxies", lambda *_: None)
+
+    for tolerance, rf in fast.items():
+        direct = simulate_scan(replace(model, tolerance=tolerance), scene, 700).rf
+        assert relative_error(rf, direct) < tolerance / 4

@@ -77,12 +77,13 @@ def place_proxies(
         face = (along + scale * 2 * tangent / (1 - tangent**2)).astype(np.float32)
         return *aperture.to_cartesian(face, 0.0), face
 
-    # Chebyshev interpolation needs a node for each radian of phase per radian of Chebyshev angle.
+    # Chebyshev interpolation needs a node for each radian of phase per radian of Chebyshev angle. The widest
+    # cluster decides: with too few nodes, one that straddles a cyst would alias into it.
     x, z, _ = on_face(np.cos(np.linspace(0, np.pi, SOUNDINGS + 1)))
     detours = (
         _distance(clusters[:, :, None], x[..., None], z[..., None]) - _distance(centres, x, z)[..., None]
     )
-    slope = np.abs(np.diff(detours, axis=1)).max(axis=(1, 2)).mean() * SOUNDINGS / np.pi
+    slope = np.abs(np.diff(detours, axis=1)).max() * SOUNDINGS / np.pi
     slope += half.max() * (aperture.width + 2 * aperture.rim)
     count = GROUP * math.ceil((wavenumber * slope + 3) / GROUP)
     if 1.5 * count > len(aperture.along):

@@ -162,10 +162,10 @@ class Rig:
         cut = min(CUT_ENERGY, (self.tolerance / 2) ** 3)
         band = energetic_range(frequencies, deepest, cut)[0], energetic_range(frequencies, shallowest, cut)[1]
         typical = math.sqrt((frequencies**2 * shallowest).sum() / shallowest.sum())
-        send = View(self.send, positions, self.propagation, typical, self.tolerance, transmits)
-        if self.listen is self.send:
-            return send, send, band
-        return send, View(self.listen, positions, self.propagation, typical, self.tolerance, transmits), band
+        highest = energetic_range(frequencies, shallowest, self.tolerance**2 / 4)[1]
+        how = (positions, self.propagation, typical, self.tolerance, transmits, highest)
+        send = View(self.send, *how)
+        return send, send if self.listen is self.send else View(self.listen, *how), band
 
     def _echo_spans(self, sent: Arrivals, returned: Arrivals) -> Arrivals:
         """When echoes begin and end [run of scatterers, transmit, channel], from each way's arrivals."""

@@ -27,7 +27,8 @@ Arrivals = tuple[Array, Array]
 class View:
     """Scatterers as an aperture sees them, at frequencies around `frequency`.
 
-    If `transmits` is given, proxies for that many stand in for the elements wherever that saves work.
+    If `transmits` is given, proxies for that many stand in for the elements wherever that saves work;
+    they are good up to the frequency `highest`.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class View:
         frequency: float,
         tolerance: float,
         transmits: int = 0,
+        highest: float = 0.0,
     ) -> None:
         self.aperture, self.propagation = aperture, propagation
         self.wavenumber = 2 * math.pi * frequency / propagation.c
@@ -59,8 +61,8 @@ class View:
         )
         placed = None
         if transmits and aperture.steering is None:
-            highest = self.wavenumber * (1 - 0.3 * math.log10(10 * tolerance))
-            placed = place_proxies(aperture, points, highest, propagation.c, transmits)
+            wavenumber = 2 * math.pi * highest / propagation.c
+            placed = place_proxies(aperture, points, wavenumber, propagation.c, transmits)
         self.proxies, elements = placed or (NO_PROXIES, aperture.elements)
         delay, bearing, lower, upper = np.empty((4, len(positions), elements.shape[2]), np.float32)
         self.paths = Paths(delay, bearing.view(np.int32), lower, upper)
