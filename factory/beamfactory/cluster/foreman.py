@@ -14,6 +14,14 @@ from beamfactory.cluster.queue import TrialQueue
 from beamfactory.cluster.session import is_embedded
 
 RESTARTS = 20
+_DEFAULTS = {
+    # At Ray's 2 s, a short grid mostly waits.
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    # A busy or newly launched node can take longer than Ray's minute, and would then start over.
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "900",
+    # A process for each lane, whose warnings nothing here acts on.
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+}
 
 
 class _NoRayData(WorkerGroupCallback):
@@ -36,10 +44,7 @@ class Foreman(TrialQueue):
         self, lane: int, work: list[Any], scaling: ray.train.ScalingConfig, backend: Any, scratch: str
     ) -> None:
         """Run one lane. `work` holds a reference to its function, which only the workers unpack."""
-        # At the default of 2 s, a short grid mostly waits.
-        os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
-        # A busy or newly launched node can take longer than the default minute, and would then start over.
-        os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "900")
+        os.environ.update({name: os.environ.get(name, value) for name, value in _DEFAULTS.items()})
         _Trainer(
             lambda: ray.get(work[0])(lane),
             backend_config=backend,

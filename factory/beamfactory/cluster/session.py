@@ -117,7 +117,8 @@ def _embedded(stack: ExitStack) -> dict[str, Any]:
         "num_cpus": max(1, min(get_num_cpus(), numba.config.NUMBA_NUM_THREADS)),
         "labels": {_EMBEDDED: "yes"},
         "_temp_dir": scratch.name,
-        "_system_config": {"enable_metrics_collection": False},
+        # Ray would run its workers at nice 15, where any other program starves them.
+        "_system_config": {"enable_metrics_collection": False, "worker_niceness": 0},
     }
 
 
