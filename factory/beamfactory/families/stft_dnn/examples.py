@@ -62,7 +62,7 @@ class GateExamples(Examples):
         mixed += responses.sum(1)
         target = (responses * on_axis[..., np.newaxis, np.newaxis]).sum(1)
         # Only ratios within an example matter, and this keeps them inside float16's range.
-        scale = np.abs(mixed).max((1, 2), keepdims=True)
+        scale = np.abs(mixed).max((1, 2), keepdims=True).clip(min=np.finfo(np.float32).tiny)
         return {"input": mixed / scale, "target": target / scale}
 
     def _depths(self, scanner: ScannerSettings) -> tuple[float, float]:
@@ -97,7 +97,8 @@ class GateExamples(Examples):
             int((~on_axis).sum()), lambda n: 1 / rng.uniform(1 / self.sector, 1 / null, n), rng
         )
         spectra = gate.spectra(positions).astype(float)
-        energy = np.square(spectra).sum((1, 2), keepdims=True)
+        # Beside a plane wave's path, a scatterer may send nothing into the gate.
+        energy = np.square(spectra).sum((1, 2), keepdims=True).clip(min=np.finfo(float).tiny)
         return np.asarray(spectra / np.sqrt(energy if self.equal_levels else energy.max()))
 
     def _clutter(self, gate: Gate, count: int, rng: np.random.Generator) -> Array | float:
