@@ -9,6 +9,7 @@ from unittest.mock import patch
 import torch
 from ray import tune
 
+from beamfactory.cluster.capacity import nodes, plan_lanes
 from beamfactory.cluster.worker import use_threads
 from beamfactory.progress import Bar, progress_bar
 from beamfactory.training.halving import Rung
@@ -27,10 +28,12 @@ class _Progress(tune.Callback):
         self._bar.advance()
 
 
-def climb_on_tune(rung: Rung, trials: Sequence[Trial], gpus: float = 0.0) -> None:
+def climb_on_tune(rung: Rung, trials: Sequence[Trial]) -> None:
+    lanes = plan_lanes(nodes(), rung.outcome.study.resources.model_copy(update={"workers": 1}), len(trials))
+
     def climb(config: dict[str, int]) -> dict[str, float]:
-        use_threads(1)
-        return rung.climb(trials[config["trial"]], torch.device("cuda" if gpus else "cpu"))
+        use_threads(lanes.cpus)
+        return rung.climb(trials[config["trial"]], torch.device("cuda" if lanes.gpus else "cpu"))
 
     with (
         patch.dict(os.environ, _SETTINGS),
@@ -38,9 +41,9 @@ def climb_on_tune(rung: Rung, trials: Sequence[Trial], gpus: float = 0.0) -> Non
         progress_bar(f"Epoch {rung.epochs}", len(trials)) as bar,
     ):
         results = tune.Tuner(
-            tune.with_resources(climb, {"cpu": 1, "gpu": gpus}),
+            tune.with_resources(climb, {"cpu": lanes.cpus, "gpu": lanes.gpus}),
             param_space={"trial": tune.grid_search(range(len(trials)))},
-            tune_config=tune.TuneConfig(reuse_actors=True),
+            tune_config=tune.TuneConfig(reuse_actors=True, max_concurrent_trials=lanes.count),
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,

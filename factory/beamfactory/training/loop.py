@@ -14,7 +14,6 @@ import torch.distributed as dist
 
 from beamfactory.families import Batch, Family
 from beamfactory.training.blocks import Blocks
-from beamzoo.errors import BeamzooError
 
 
 @dataclass
@@ -44,10 +43,6 @@ class Fit:
     ) -> None:
         self._family, self._train, self._validation = family, train, validation
         self._settings = family.training
-        if self._settings.schedule == "cosine" and not (
-            self._settings.max_epochs or self._settings.max_steps
-        ):
-            raise BeamzooError("The cosine schedule needs training.max_epochs or training.max_steps.")
         self._seed()
         self.network = family.initial_network().to(device)
         self.best_weights = {name: value.clone() for name, value in self.network.state_dict().items()}
