@@ -47,6 +47,7 @@ def running_cluster(*workers, jobs_api=True):
                     dashboard_agent_listen_port=agent_port,
                     no_monitor=True,
                     include_log_monitor=False,
+                    _system_config={"enable_metrics_collection": False},
                 )
                 for worker in workers:
                     cluster.add_node(**worker)

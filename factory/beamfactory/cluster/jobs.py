@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from beamfactory import DatasetStudy, Study
 
 _STUDY_FILE = "study.yaml"
+_TALKATIVE = ("ray", "ray.dashboard.modules.dashboard_sdk", "ray.dashboard.modules.job.sdk")
 
 
 def submit(study: "Study | DatasetStudy", out: str, address: str, stage: str = "run") -> str:
@@ -86,7 +87,7 @@ def _client(address: str) -> Iterator[JobSubmissionClient]:
         raise InputError(
             f"The address {address!r} must be that of Ray's dashboard, as http://127.0.0.1:8265."
         )
-    for name in ("ray", "ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+    for name in _TALKATIVE:
         logging.getLogger(name).setLevel(logging.ERROR)
     with authenticating():
         # Ray would let either override the address. They come back when the block ends.

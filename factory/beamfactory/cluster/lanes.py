@@ -17,13 +17,13 @@ import ray
 import ray.train
 import torch.distributed as dist
 from ray.train.collective import broadcast_from_rank_zero
-from ray.train.torch import TorchConfig, get_device
+from ray.train.torch import TorchConfig
 
 from beamfactory.cluster.capacity import Lanes, nodes, plan_lanes
 from beamfactory.cluster.foreman import RESTARTS, Foreman
 from beamfactory.cluster.session import is_embedded
 from beamfactory.cluster.visibility import require_visible
-from beamfactory.cluster.worker import use_threads
+from beamfactory.cluster.worker import granted_device, use_threads
 from beamfactory.progress import Bar
 from beamfactory.run_folder import RunFolder
 from beamfactory.study import Resources
@@ -90,7 +90,7 @@ def _work(
         require_visible(run.path)
         while (index := agreed(lambda: ray.get(foreman.claim.remote(lane)))) is not None:
             described = 0.0
-            for history in train_trial(trials[index], run, get_device(), leads, checkpoint_seconds):
+            for history in train_trial(trials[index], run, granted_device(), leads, checkpoint_seconds):
                 if leads and history.best_epochs and time.monotonic() - described > _POLL_SECONDS:
                     foreman.describe.remote(
                         lane, f"epoch {history.epoch}, loss {history.validation_loss:.3g}"
@@ -109,7 +109,7 @@ def _work(
 def _meet_on_this_machine(scratch: Path) -> None:
     context = ray.train.get_context()
     dist.init_process_group(
-        "nccl" if get_device().type == "cuda" else "gloo",
+        "nccl" if granted_device().type == "cuda" else "gloo",
         init_method=(scratch / broadcast_from_rank_zero(uuid.uuid4().hex)).as_uri(),
         rank=context.get_world_rank(),
         world_size=context.get_world_size(),

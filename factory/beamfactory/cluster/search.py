@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 from unittest.mock import patch
 
-import torch
 from ray import tune
 
 from beamfactory.cluster.capacity import nodes, plan_lanes
-from beamfactory.cluster.worker import use_threads
+from beamfactory.cluster.worker import granted_device, use_threads
 from beamfactory.progress import Bar, progress_bar
 from beamfactory.training.halving import Rung
 from beamfactory.trials import Trial
@@ -33,7 +32,7 @@ def climb_on_tune(rung: Rung, trials: Sequence[Trial]) -> None:
 
     def climb(config: dict[str, int]) -> dict[str, float]:
         use_threads(lanes.cpus)
-        return rung.climb(trials[config["trial"]], torch.device("cuda" if lanes.gpus else "cpu"))
+        return rung.climb(trials[config["trial"]], granted_device())
 
     with (
         patch.dict(os.environ, _SETTINGS),

@@ -90,6 +90,7 @@ def _reread_token() -> None:
 
 def _embedded(stack: ExitStack) -> dict[str, Any]:
     import numba
+    import torch
     from ray._private.node import Node
     from ray._private.utils import get_num_cpus
 
@@ -115,6 +116,7 @@ def _embedded(stack: ExitStack) -> dict[str, Any]:
         "include_dashboard": False,
         # Ray knows a container's quota; Numba knows the cores that taskset or Slurm allow.
         "num_cpus": max(1, min(get_num_cpus(), numba.config.NUMBA_NUM_THREADS)),
+        "num_gpus": torch.cuda.device_count(),
         "labels": {_EMBEDDED: "yes"},
         "_temp_dir": scratch.name,
         # Ray would run its workers at nice 15, where any other program starves them.

@@ -26,7 +26,7 @@ def check_workers_see(folder: UPath) -> None:
     finally:
         probe.unlink(missing_ok=True)
     if problems:
-        raise BeamzooError(f"{len(problems)} node(s) cannot use {folder}. {problems[0]} {_ADVICE}")
+        raise BeamzooError(f"{len(problems)} node(s) cannot use {folder}. {problems[0]}. {_ADVICE}")
 
 
 @cache
@@ -40,7 +40,7 @@ def _problem(answer: "ray.ObjectRef[None]") -> str | None:
     try:
         ray.get(answer)
     except ray.exceptions.RayTaskError as error:
-        return f"On {error.ip}: {str(error.cause).rstrip('.')}."
+        return str(error.cause).rstrip(".")
     except ray.exceptions.RayError:
         pass  # A node that has just died will do no work.
     return None
@@ -49,7 +49,7 @@ def _problem(answer: "ray.ObjectRef[None]") -> str | None:
 @ray.remote
 def _try_folder(probe: UPath) -> None:
     if read_whole(probe) is None:
-        raise BeamzooError("a file that the driver wrote there is not to be seen")
+        raise BeamzooError(f"{socket.gethostname()} does not see a file that the driver wrote there")
     own = probe.with_name(f"{probe.name}-{uuid.uuid4().hex}")
     write_whole(own, b"from a worker")
     own.unlink()

@@ -1,6 +1,7 @@
 """Setting up a worker process."""
 
 import numba
+import ray
 import torch
 
 
@@ -10,3 +11,8 @@ def use_threads(count: int) -> None:
     numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
     # Adam's moments for dead units decay into denormals, which are many times slower.
     torch.set_flush_denormal(True)
+
+
+def granted_device() -> torch.device:
+    """The GPU that Ray has granted, if there is one and this build of torch can use it."""
+    return torch.device("cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
