@@ -70,11 +70,9 @@ class Workshop(ExitStack):
     def climb(self, rung: Rung, trials: Sequence[Trial]) -> None:
         """One rung of a pruning search."""
         self._start_ray()
-        from beamfactory.cluster.capacity import nodes, plan_lanes
         from beamfactory.cluster.search import climb_on_tune
 
-        alone = rung.outcome.study.resources.model_copy(update={"workers": 1})
-        climb_on_tune(rung, trials, plan_lanes(nodes(), alone, len(trials)).gpus)
+        climb_on_tune(rung, trials)
 
     def score(self, subjects: Iterable[Subject], sittings: Sequence[Sitting]) -> None:
         distinct = {subject.name: subject for subject in subjects}
