@@ -10,7 +10,7 @@ import torch
 from pydantic import Field, model_validator
 
 from beamfactory.families import Batch, Family, Hyperparameters
-from beamfactory.families.patch_unet.examples import MvdrImages
+from beamfactory.families.patch_unet.examples import STORED_PEAK, MvdrImages
 from beamfactory.families.patch_unet.exams import LesionLikeness, PointLikeness, TissueLikeness
 from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.exam import Exam
@@ -23,6 +23,9 @@ from beamzoo.metrics.similarity import ssim
 from beamzoo.models import AcquisitionRange, find_model, load
 
 DYNAMIC_RANGE = 60.0
+# Patches this far below their image's peak (90 dB) are never seen, and count for less.
+_FAINT = STORED_PEAK * 10 ** (-90 / 20)
+_SILENCE = 1e-12
 
 
 class PatchTraining(Hyperparameters):
@@ -71,7 +74,9 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
         if min(shape := data.shape(self.scanner)) < training.patch_size:
             raise InputError(f"training.patch_size exceeds the images' {shape} pixels; widen data.depths.")
         values = {key: getattr(training, key) for key in ("patch_size", "widths", "stretch")}
-        architecture = Architecture.parse(values | {"f_number": data.f_number, "orders": data.orders}, "training")
+        architecture = Architecture.parse(
+            values | {"f_number": data.f_number, "orders": data.orders}, "training"
+        )
         if training.start_sha256 is not None:
             self._check_start(architecture)
         return architecture
@@ -125,16 +130,16 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
     def loss(self, network: torch.nn.Module, batch: Batch) -> torch.Tensor:
         planes, training = batch["channels"].float(), self.training
         summed, das = sum_channels(planes, network(planes)), das_patch(planes)
-        image = power(summed * scale(summed, das, training.stretch))
-        peak = power(das).amax((1, 2), keepdim=True)
-        own, target = _b_mode(image, peak), _b_mode(batch["target"].float().square(), peak)
+        own = (power(summed * scale(summed, das, training.stretch)) + _SILENCE).sqrt()
+        target = batch["target"].float()
+        # On the linear envelope a point's few pixels weigh as much as its image's width deserves.
+        error = (own - target).abs().mean((1, 2)) / (target.mean((1, 2)) + _FAINT)
+        peak = power(das).amax((1, 2), keepdim=True).sqrt() + _FAINT
+        similarity = ssim(_b_mode(own / peak), _b_mode(target / peak))
         # The constant in 1 - SSIM keeps the loss positive, for the power law of a scaling study.
-        return training.mae_weight * (own - target).abs().mean() + training.ssim_weight * (
-            1 - ssim(own, target).mean()
-        )
+        return (training.mae_weight * error + training.ssim_weight * (1 - similarity)).mean()
 
 
-def _b_mode(powers: torch.Tensor, peak: torch.Tensor) -> torch.Tensor:
-    """From 0 at the foot of the dynamic range, which it nears smoothly, to 1 at `peak`."""
-    floor = 10 ** (-DYNAMIC_RANGE / 10) * peak + 1e-12
-    return torch.log1p(powers / floor) * (10 / math.log(10) / DYNAMIC_RANGE)
+def _b_mode(envelope: torch.Tensor) -> torch.Tensor:
+    """1 at an envelope of 1, falling smoothly to 0 at the foot of the dynamic range."""
+    return torch.log1p(envelope.square() * 10 ** (DYNAMIC_RANGE / 10)) * (10 / math.log(10) / DYNAMIC_RANGE)

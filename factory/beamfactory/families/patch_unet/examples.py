@@ -1,6 +1,7 @@
 """Whole images to cut patches from: the delayed channels, and MVDR's envelope as the target."""
 
 import math
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,9 @@ class MvdrImages(Examples):
             return values | {"folder": place, "contents": folder.contents(place)}
         return values
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json(exclude={"parameters"}))
+
     @property
     def measured(self) -> bool:
         return self.contents is not None
@@ -74,8 +78,8 @@ class MvdrImages(Examples):
 
     def columns(self, scanner: ScannerSettings) -> dict[str, Column]:
         shape = self.shape(scanner)
-        if self.measured and self.folder is None:
-            raise InputError("This study learnt from measured scans: give their place as data.folder.")
+        if self.measured:
+            _try_one_file(self, scanner)
         return {
             "channels": Column((plane_count(self.orders), *shape), "float16"),
             "target": Column(shape, "float16"),
@@ -91,7 +95,9 @@ class MvdrImages(Examples):
         return self._images(scans, scanner, rng)
 
     def simulate(self, scanner: ScannerSettings, rows: range, rng: np.random.Generator) -> dict[str, Array]:
-        scans = [simulated_scan(self._varied(scanner, rng), self.depths, self.conditions, row, rng) for row in rows]
+        scans = [
+            simulated_scan(self._varied(scanner, rng), self.depths, self.conditions, row, rng) for row in rows
+        ]
         return self._images(scans, scanner, rng)
 
     def _varied(self, scanner: ScannerSettings, rng: np.random.Generator) -> ScannerSettings:
@@ -105,7 +111,9 @@ class MvdrImages(Examples):
     def _images(
         self, scans: list[ChannelData], scanner: ScannerSettings, rng: np.random.Generator
     ) -> dict[str, Array]:
-        channels, targets = zip(*(self._image(scan, self.shape(scanner)[1], rng) for scan in scans), strict=True)
+        channels, targets = zip(
+            *(self._image(scan, self.shape(scanner)[1], rng) for scan in scans), strict=True
+        )
         return {"channels": np.array(channels), "target": np.array(targets)}
 
     def _image(self, scan: ChannelData, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -121,3 +129,11 @@ class MvdrImages(Examples):
             raise InputError(f"{scan.source or 'A scan'} holds no echo from within data.depths.")
         planes[:-1] *= STORED_PEAK / peak
         return planes, target * (STORED_PEAK / peak)
+
+
+@lru_cache(maxsize=64)
+def _try_one_file(data: MvdrImages, scanner: ScannerSettings) -> None:
+    """A missing parameter or the wrong probe then shows before any work starts."""
+    if data.folder is None:
+        raise InputError("This study learnt from measured scans: give their place as data.folder.")
+    folder.measured_scan(folder.files_of(data.folder, "train"), data.parameters, scanner, 0)

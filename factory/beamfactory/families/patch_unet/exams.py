@@ -52,12 +52,16 @@ class LikenessScans(SceneScans):
             case "tissue":
                 phantom = phantoms.tissue(self.view, rng)
             case "lesions":
-                phantom = phantoms.lesions((*d, db) for d, db in zip(self.discs, LESION_LEVELS_DB, strict=True))
+                phantom = phantoms.lesions(
+                    (*d, db) for d, db in zip(self.discs, LESION_LEVELS_DB, strict=True)
+                )
             case "points":
                 phantom = phantoms.points(self.places)
         near, far = self.depths
         cell = phantoms.resolution_cell(scanner, (near + far) / 2, 1.5)
-        return phantom.scatterers(Box(-0.6 * self.width, 0.6 * self.width, near / 2, 1.05 * far), 5, cell, rng)
+        return phantom.scatterers(
+            Box(-0.6 * self.width, 0.6 * self.width, near / 2, 1.05 * far), 5, cell, rng
+        )
 
 
 class LikenessExam(Exam):
@@ -89,7 +93,9 @@ class TissueLikeness(LikenessExam):
     ) -> Iterator[Measurement]:
         grid = pixels(self.scene.view, scan.acquisition.wavelength / 2)
         target = self.mvdr(scan, *grid)
-        own, das = (image_ssim(each(scan, *grid), target) for each in (beamformer, DAS(f_number=self.f_number)))
+        own, das = (
+            image_ssim(each(scan, *grid), target) for each in (beamformer, DAS(f_number=self.f_number))
+        )
         yield Measurement("ssim_to_mvdr", own)
         yield Measurement("ssim_gap_closed", (own - das) / (1 - das))
 

@@ -11,10 +11,11 @@ from torch.nn.functional import pad
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
-from beamzoo.families.patch_unet.lattice import ROW_STEP, channel_planes, lattice_lines
+from beamzoo.families.patch_unet.lattice import ROW_STEP, channel_factors, channel_planes, lattice_lines
 from beamzoo.families.patch_unet.network import UNet
 from beamzoo.families.patch_unet.patches import cut, das_patch, overlap, scale, stitch, sum_channels
-from beamzoo.focusing import Aperture, Echoes, Lines, Points
+from beamzoo.focusing import Aperture, Echoes, Lines, Points, focus_lines
+from beamzoo.focusing.grids import checked_grid
 from beamzoo.models import NeuralBeamformer
 from beamzoo.settings import Settings
 
@@ -51,21 +52,44 @@ class PatchUnet(NeuralBeamformer):
     def build_network(cls, architecture: Any) -> UNet:
         return UNet(architecture.orders, architecture.widths)
 
-    @torch.no_grad()
     def image_frame(self, scan: ChannelData, frame: int, x: Array, z: Array) -> Array:
-        echoes, size = Echoes(scan, frame), self.architecture.patch_size
+        echoes = Echoes(scan, frame)
         lines, ranges = self._whole_patches(echoes, x, z)
+        real, imag = self._stitched(echoes, self._points(echoes, lines, ranges), summed=True)
+        return lines.scan_convert(torch.complex(real, imag).numpy(), ranges, x, z) * np.float32(echoes.scale)
+
+    def channels(self, scan: ChannelData, x: Any, z: Any, frame: int = 0) -> tuple[Lines, Array, Array]:
+        """The lines and ranges around a grid, and the network's channel data [line, range, element] there.
+
+        Their sum over the elements is the image. This makes no check of the scan against `valid_for`.
+        """
+        echoes = Echoes(scan, frame)
+        lines, ranges = self._whole_patches(echoes, *checked_grid(scan, x, z))
+        channels = focus_lines(echoes, lines, ranges, f_number=self.architecture.f_number)
+        points = self._points(echoes, lines, ranges)
+        coefficients = torch.complex(*self._stitched(echoes, points, summed=False).chunk(2)).numpy()
+        for line, each in enumerate(channels):
+            each *= channel_factors(coefficients[:, line], points[line : line + 1])
+        return lines, ranges, channels
+
+    def _points(self, echoes: Echoes, lines: Lines, ranges: Array) -> Points:
         aperture = Aperture(f_number=self.architecture.f_number)
-        points = Points.on_lines(scan.acquisition, lines, ranges, aperture)
+        return Points.on_lines(echoes.acquisition, lines, ranges, aperture)
+
+    @torch.no_grad()
+    def _stitched(self, echoes: Echoes, points: Points, summed: bool) -> torch.Tensor:
+        """[plane, line, row] of the scaled image, or else of the factors' coefficients that give it."""
+        size = self.architecture.patch_size
         planes = torch.from_numpy(channel_planes(echoes, points, self.architecture.orders))
-        patches = cut(pad(planes, (0, 0, 0, _shortfall(len(lines), size))), size)
-        images = []
+        patches = cut(pad(planes, (0, 0, 0, _shortfall(len(points), size))), size)
+        outputs = []
         for some in patches.split(max(1, _PIXELS_AT_ONCE // (patches.shape[1] * size**2))):
             some = some.flatten(0, 1).contiguous()
-            summed = sum_channels(some, self.network(some))
-            images.append(summed * scale(summed, das_patch(some), self.architecture.stretch))
-        real, imag = stitch(torch.cat(images).unflatten(0, patches.shape[:2]))[:, : len(lines)]
-        return lines.scan_convert(torch.complex(real, imag).numpy(), ranges, x, z) * np.float32(echoes.scale)
+            factors = self.network(some)
+            image = sum_channels(some, factors)
+            gain = scale(image, das_patch(some), self.architecture.stretch)
+            outputs.append(gain * (image if summed else factors))
+        return stitch(torch.cat(outputs).unflatten(0, patches.shape[:2]))[:, : len(points)]
 
     def _whole_patches(self, echoes: Echoes, x: Array, z: Array) -> tuple[Lines, Array]:
         """Patches lie at fixed places on the lattice, so the image does not depend on the grid."""
@@ -79,7 +103,9 @@ class PatchUnet(NeuralBeamformer):
 def _patches_over(start: int, count: int, size: int) -> slice:
     """The span of all the patches that touch `count` pixels from `start`."""
     stride = size - overlap(size)
-    return slice(max(start - overlap(size), 0) // stride * stride, (start + count - 1) // stride * stride + size)
+    return slice(
+        max(start - overlap(size), 0) // stride * stride, (start + count - 1) // stride * stride + size
+    )
 
 
 def _shortfall(count: int, size: int) -> int:

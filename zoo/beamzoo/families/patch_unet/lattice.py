@@ -5,6 +5,7 @@ import numpy as np
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.focusing import Echoes, Lines, Points, beamspace
+from beamzoo.focusing.points import FIRST, LAST
 
 # MVDR's image of a point is little more than half a wavelength wide, and coarser lines would widen it.
 LINES_PER_ELEMENT = 4
@@ -32,3 +33,14 @@ def channel_planes(echoes: Echoes, points: Points, orders: int) -> Array:
         np.multiply(source, 1 / echoes.scale, out=target)
     planes[-1] = points.count
     return planes
+
+
+def channel_factors(coefficients: Array, line: Points) -> Array:
+    """One line's factors [row, element], from their coefficients [bin, row] on each point's own aperture."""
+    middle = line.unpack(line.blocks[:, :, FIRST] + line.blocks[:, :, LAST]).T / 2
+    turns = (np.arange(line.slots) - middle) / np.maximum(line.count.T, 1)
+    orders = np.arange(len(coefficients)) - len(coefficients) // 2
+    factors: Array = np.einsum(
+        "br,bre->re", coefficients, np.exp(-2j * np.pi * orders[:, None, None] * turns)
+    )
+    return factors

@@ -28,7 +28,7 @@ def coherences(planes: torch.Tensor) -> torch.Tensor:
     # White noise would put the channels' summed power in every bin.
     white = planes[:, -2:-1].square() @ nearby + TINY
     inverse = ((real * real).addcmul_(imag, imag) @ nearby).add_(white).rsqrt_()
-    features = [inverse * white.sqrt(), planes[:, -1:].clamp(min=1).log() - 4]
+    features = [(inverse * white.sqrt()).log_().add_(0.5), planes[:, -1:].clamp(min=1).log() - 4]
     for lag in range(1, LAGS + 1):
         a, b, c, d = real[:, lag:], imag[:, lag:], real[:, :-lag], imag[:, :-lag]
         weight = inverse[:, lag:] * inverse[:, :-lag]
