@@ -1,0 +1,26 @@
+# Training draws a new scanner for every example. The one below only chooses the winner and fills its card.
+family: declutter
+tag: base
+description: One beamformer for any probe and transmit, which takes clutter and noise out of DAS.
+licence: MIT
+authors: [The beamzoo developers]
+
+scanner:
+  probe: L7-4
+  wave: plane
+
+training:
+  examples: 512
+  validation_examples: 32
+  learning_rate: 4e-3
+  schedule: cosine
+  max_steps: 4000
+  patience: 1000
+
+selection:
+  depths: [15 mm, 30 mm, 45 mm]
+  cysts: 2
+  scatterers_per_cell: 10
+  channel_snr: [30, 20, 10]
+  conditions:
+    false_dark: [null, 1]
