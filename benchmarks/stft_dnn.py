@@ -1,6 +1,8 @@
 """Training and imaging with the 4 x 520 network, beside plain PyTorch written as the paper describes.
 
 python benchmarks/stft_dnn.py training|imaging
+
+Imaging uses the weights that training leaves.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import time
 from unittest.mock import patch
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import nn
 
@@ -17,11 +20,11 @@ from beamfactory.families import stft_dnn
 from beamfactory.outcome import Outcome
 from beamfactory.run_folder import RunFolder
 from beamfactory.scoring.sittings import as_table
-from beamfactory.scoring.subjects import trained_model
+from beamfactory.scoring.subjects import Subject, trained_model
 from beamfactory.scoring.summaries import summarise
 from beamfactory.simulation import simulate_scan
+from beamfactory.storage import write_whole
 from beamfactory.training.trial import resume_fit
-from beamzoo import load
 from beamzoo.families.stft_dnn.gate_filter import GateFilter
 from beamzoo.metrics import Box
 
@@ -96,6 +99,7 @@ def training(outcome, trial):
     fit = resume_fit(trial, outcome.run, torch.device("cpu"))
     networks, epochs = plain_networks(), trial.training.max_epochs
     ours = timed(lambda: list(fit.run()))
+    write_whole(outcome.run.weights(trial), safetensors.torch.save(fit.best_weights))
     rows = [blocks.get(0, [0]) for blocks in (fit._train, fit._validation)]
     plain = timed(lambda: train_plainly(networks, *rows, epochs))
     print(f"training, s an epoch: ours {ours / epochs:.2f}, plain {plain / epochs:.2f}, {plain / ours:.1f}x")
@@ -133,7 +137,6 @@ def main():
     parser.add_argument("part", choices=["training", "imaging"])
     parser.add_argument("--out", default="runs/benchmark")
     parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--model", default="stft-dnn.l7-4", help="a stored 4 x 520 model, for imaging")
     arguments = parser.parse_args()
     study = load_study("luchies2019", [*BEST_POINT, f"training.max_epochs={arguments.epochs}"])
     outcome, (trial,) = Outcome(study, RunFolder.at(arguments.out)), study.trials()
@@ -150,8 +153,7 @@ def main():
     if arguments.part == "training":
         training(outcome, trial)
     else:
-        stored = load(arguments.model)
-        imaging(outcome, type(stored)(stored.architecture, stored.network))
+        imaging(outcome, Subject(trial).beamformer(outcome.run))
 
 
 if __name__ == "__main__":

@@ -67,6 +67,17 @@ def test_the_folded_last_layer_sums_the_channels():
         torch.testing.assert_close(model.filter(spectra, summed=True), summed, atol=1e-3, rtol=1e-4)
 
 
+def test_a_network_that_erases_everything_leaves_the_floor_of_the_linear_image(scan):
+    architecture = Architecture(channels=33, hidden_layers=1, width=4, floor=0.35)
+    network = StftDnn.build_network(architecture).requires_grad_(False)
+    for parameter in network.parameters():
+        parameter.zero_()
+    grid = np.linspace(-3e-3, 3e-3, 21), np.linspace(18e-3, 22e-3, 41)
+    linear = BandLimitedDas(33)(scan, *grid).envelope
+    darkest = StftDnn(architecture, network)(scan, *grid).envelope
+    np.testing.assert_allclose(darkest, 0.35 * linear, atol=1e-4 * linear.max())
+
+
 def test_silence_gives_a_black_image(scan):
     silent = beamzoo.ChannelData.from_array(np.zeros_like(scan.rf), scan.acquisition)
     assert untrained()(silent, [0.0, 1e-3], [0.02, 0.021]).envelope.max() < 1e-30

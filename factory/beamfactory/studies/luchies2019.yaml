@@ -16,6 +16,7 @@ scanner:
   c: 1540
 
 training:
+  floor: 0  # as in the paper, the network's output alone
   examples: 1e5
   validation_examples: 1e4
   learning_rate: 1e-3

@@ -15,6 +15,7 @@ data:
   dataset: 1
 
 training:
+  floor: 0  # as in the paper, the network's output alone
   examples: 1e5
   validation_examples: 1e4
   max_epochs: 8

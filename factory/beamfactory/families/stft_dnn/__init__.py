@@ -20,13 +20,18 @@ _VALIDATION_BATCH = 500
 
 
 class StftTraining(Hyperparameters):
-    """The defaults are the paper's best point."""
+    """The defaults are the paper's best point, but for `floor`, which the paper lacks.
+
+    Beside a bright target a network takes real tissue for clutter. The default floor keeps it from
+    darkening anything by more than about 9 dB. It acts only on images, not on training.
+    """
 
     hidden_layers: int = Field(default=4, ge=1, le=16)
     width: int = Field(default=520, ge=1, le=4096)
     input_noise: bool = False
     input_dropout: float = Field(default=0.2, ge=0, lt=1)
     hidden_dropout: float = Field(default=0.4, ge=0, lt=1)
+    floor: float = Field(default=0.35, ge=0, le=1)
 
 
 class StftFamily(Family[GateExamples, StftTraining]):
@@ -43,7 +48,10 @@ class StftFamily(Family[GateExamples, StftTraining]):
 
     def architecture(self) -> Architecture:
         return Architecture(
-            channels=self.data.channels, hidden_layers=self.training.hidden_layers, width=self.training.width
+            channels=self.data.channels,
+            hidden_layers=self.training.hidden_layers,
+            width=self.training.width,
+            floor=self.training.floor,
         )
 
     def baselines(self) -> dict[str, Beamformer]:

@@ -19,9 +19,12 @@ _GATES_AT_ONCE = 1024
 
 
 class Architecture(Settings):
+    """The output is `floor` times the input and the rest the network's, which bounds how much it darkens."""
+
     channels: int = Field(ge=2, le=1024)
     hidden_layers: int = Field(ge=1, le=16)
     width: int = Field(ge=1, le=4096)
+    floor: float = Field(default=0.0, ge=0, le=1)
 
 
 class Options(Settings):
@@ -51,7 +54,8 @@ class StftDnn(NeuralBeamformer, GateFilter):
             scale = peak(inputs)
             normalised = (inputs / scale).to(layers[0].weight.dtype, memory_format=torch.contiguous_format)
             outputs.append(propagate(layers, normalised) * scale)
-        return torch.cat(outputs, dim=1).transpose(0, 1)
+        filtered, floor = torch.cat(outputs, dim=1).transpose(0, 1), self.architecture.floor
+        return filtered.lerp(super().filter(spectra, summed), floor) if floor else filtered
 
     @cached_property
     def _summing_layers(self) -> list[Layer]:
