@@ -91,12 +91,14 @@ class Outcome:
         if eligible.empty:
             failures = candidates.fails.str.split(", ").explode().value_counts()
             causes = "; ".join(
-                f"{count} fail on {metric}, from {candidates[metric].min():.3g} to {candidates[metric].max():.3g}"
+                f"{count} fail on {metric}, "
+                f"from {candidates[metric].min():.3g} to {candidates[metric].max():.3g}"
                 for metric, count in failures.items()
                 if metric
             )
             raise BeamzooError(
-                f"None of the {len(candidates)} candidates can be chosen: {causes or f'{selection.metric} is undefined'}. "
+                f"None of the {len(candidates)} candidates can be chosen: "
+                f"{causes or f'{selection.metric} is undefined'}. "
                 "Train for longer or on more examples, or loosen the study's selection."
             )
         return self.trained[int(eligible.idxmax())]
@@ -143,15 +145,15 @@ class Outcome:
     def warning(self) -> str | None:
         """What must be said before anything else."""
         own, das = (self.headlines[label]["cnr"] for label in (self.study.name, "DAS"))
+        if own > das:
+            return None
         return (
-            None
-            if own > das
-            else f"{self.study.name} does NOT beat DAS: its mean CNR is {own:.2f} dB, and DAS's is {das:.2f} dB."
+            f"{self.study.name} does NOT beat DAS: its mean CNR is {own:.2f} dB, and DAS's is {das:.2f} dB."
         )
 
     @cached_property
     def valid_depths(self) -> tuple[float, float]:
-        """The depths that chose the model, and the tested ones next to them at which it also beats DAS in CNR."""
+        """The depths that chose the model, and the tested ones next to them where it beats DAS in CNR."""
         selection = self.study.selection
         beats = cnr_by_depth(self.tested[self.study.name]) > cnr_by_depth(self.tested["DAS"])
         failures = beats.index[~beats]

@@ -44,7 +44,7 @@ def candidate_table(outcome: Outcome) -> pd.DataFrame:
 
 
 def results_csv(outcome: Outcome, with_scaling: bool) -> bytes:
-    """One row for each beamformer and set of scans, with its settings, summary and CNR at each noise level."""
+    """One row for each beamformer and set of scans: its settings, summary and CNR at each noise level."""
     study, measured = outcome.study, outcome.measured
     rows = []
 

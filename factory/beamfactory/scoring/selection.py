@@ -34,7 +34,7 @@ class Selection(Settings):
     scatterers_per_cell: float = Field(default=25, gt=0, le=200)
     blur_limit: float = Field(default=1.1, ge=1)
     metric: str = "cnr"
-    conditions: dict[str, tuple[float | None, float | None]] = {}
+    conditions: dict[str, tuple[float | None, float | None]] = Field(default_factory=dict)
     scorecard: bool = True
 
     def unmet_conditions(self, summary: dict[str, float]) -> list[str]:

@@ -15,11 +15,14 @@ from beamzoo.families.declutter import Architecture, Declutter
 from beamzoo.families.precision import fast_dtype
 from beamzoo.models import AcquisitionRange, load
 
+# A pass over fewer examples than these mixes each of them several times.
+_TRAINING_MIXTURES, _VALIDATION_MIXTURES = 1600, 128
+
 
 class DeclutterTraining(Hyperparameters):
     """Too dark costs `darkening` times as much as too bright. `sharpening` adds weight around wires."""
 
-    examples: int = Field(default=1024, ge=1, le=10**11)
+    examples: int = Field(default=400, ge=1, le=10**11)
     validation_examples: int = Field(default=32, ge=1, le=10**8)
     batch_size: int = Field(default=8, ge=1, le=10**6)
     width: int = Field(default=32, ge=2, le=256)
@@ -32,11 +35,12 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
     Data = MixtureExamples
     Training = DeclutterTraining
     method = (
-        "The image is DAS (boxcar, F/1.5) times a real gain between -30 and 0 dB, so it keeps DAS's phase and "
-        'is nowhere brighter; `beamzoo.load(name, output="gain")` shows that gain. A small U-Net estimates it '
-        "from the powers of a few beams and of the channels, in units of wavelength and aperture. Its target is "
-        "the same tissue seen without sidelobes, reverberation or noise. Each example is a window of a scan by "
-        "a random probe, pulse and transmit sequence, whose sources are mixed at new levels in every epoch."
+        "The image is DAS (boxcar, F/1.5) times a real gain between -30 and 0 dB, so it keeps DAS's phase "
+        'and is nowhere brighter; `beamzoo.load(name, output="gain")` shows that gain. A small U-Net '
+        "estimates it from the powers of a few beams and of the channels, in units of wavelength and "
+        "aperture. Its target is the same tissue without sidelobes, reverberation or noise, and with "
+        "narrower wires. Each example is a window of a scan by a random probe, pulse and transmit "
+        "sequence, whose sources are mixed at new levels every time."
     )
 
     def architecture(self) -> Architecture:
@@ -46,7 +50,10 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
         return {"DAS": load("das"), "GCF": load("gcf")}
 
     def batches(self, rows: Batch, shuffle: bool) -> Iterator[Batch]:
-        for batch in super().batches(rows, shuffle):
+        count = len(rows["truth"])
+        order = torch.randperm(max(count, _TRAINING_MIXTURES if shuffle else _VALIDATION_MIXTURES)) % count
+        for chosen in order.to(rows["truth"].device).split(self.training.batch_size):
+            batch = {name: column.index_select(0, chosen) for name, column in rows.items()}
             yield jitter(mix(batch, random_levels(batch["geometry"])))
 
     def loss(self, network: torch.nn.Module, batch: Batch) -> torch.Tensor:
@@ -69,6 +76,7 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
             elements=ELEMENTS,
             fc=FREQUENCIES,
             pitch_wavelengths=(PITCHES["phased"][0], PITCHES["linear"][1]),
+            steering=(0, math.radians(46)),
             transmit_elements=(24, ELEMENTS[1]),
             receive_elements=(32, ELEMENTS[1]),
         )

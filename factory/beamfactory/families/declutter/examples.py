@@ -27,8 +27,8 @@ _SHARPNESS = 3
 class MixtureExamples(Examples):
     """Every row has a scanner of its own, so the study's scanner plays no part.
 
-    `sources` holds the real and imaginary parts of three beams, and then the root of the channels' other power.
-    `truth` holds each group's share of a point, and then the share of the reflectors' power that belongs there.
+    `sources` holds the real and imaginary parts of three beams, and the root of the channels' other power.
+    `truth` holds each group's share of a point, and the share of the reflectors' power that belongs there.
     """
 
     kind = "mixtures"

@@ -38,7 +38,7 @@ def random_levels(geometry: Tensor) -> Tensor:
 
 
 def mix(rows: Batch, levels: Tensor) -> Batch:
-    """`removed` is the dB by which DAS exceeds an ideal beam; `sharpened` marks the reflectors' main lobes."""
+    """`removed` is the dB by which DAS exceeds an ideal beam; `sharpened` marks reflectors' main lobes."""
     sources, truth, geometry = (rows[name].float() for name in ("sources", "truth", "geometry"))
     powers = levels.square()[..., None, None]
     beams = (levels[:, None] @ sources[:, :, :6].flatten(2)).view_as(sources[:, 0, :6])

@@ -40,7 +40,9 @@ def score_models(
     return bench, {label: take_scorecard(each, bench, run) for label, each in beamformers.items()}
 
 
-def standard_sittings(exams: Sequence[Exam], scanner: ScannerSettings, run: RunFolder) -> list[SimulatedSitting]:
+def standard_sittings(
+    exams: Sequence[Exam], scanner: ScannerSettings, run: RunFolder
+) -> list[SimulatedSitting]:
     """The same scans in every study and command, so that their scorecards agree."""
     return [SimulatedSitting(exam, scanner, "test", 0, run) for exam in exams]
 

@@ -75,7 +75,7 @@ def element_count(geometry: Tensor) -> Tensor:
 
 
 def has_narrow_beam(geometry: Tensor) -> Tensor:
-    """For each of a batch of `Lattice.geometry`, whether the transmit is focused at some range of its first line."""
+    """For each of a batch of `Lattice.geometry`, whether the transmit beam is narrow at some range."""
     return geometry[:, 2, 0].amin(1) < 0
 
 

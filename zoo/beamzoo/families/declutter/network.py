@@ -56,7 +56,7 @@ class GainNetwork(nn.Module):
         self.head = nn.Conv2d(width, 4, 3, padding=1)
 
     def forward(self, powers: Tensor, geometry: Tensor) -> Tensor:
-        """[batch, plane, line, range] to dB [batch, line, range]. A power of zero marks a point with no data."""
+        """[batch, plane, line, range] to dB [batch, line, range]. Zero power marks a point with no data."""
         pyramid = [powers.contiguous(memory_format=torch.channels_last)]
         for _ in self.down:
             pyramid.append(functional.avg_pool2d(pyramid[-1], 2))
