@@ -117,6 +117,16 @@ def test_a_shallow_record_gets_a_cyst_that_fits_it():
     assert max(selection.depths) + selection.cyst_diameter <= 12.5e-3
 
 
+def test_scatterers_beside_a_plane_wave_leave_the_examples_finite():
+    _, study = drafted("L7-4", [Transmit()])
+    wide = {"dataset": 1, "depths": (0.07, 0.07), "sector": 1.0, "off_centre": 1.0}
+    examples = study.data.model_copy(update=wide).simulate(
+        study.scanner, range(2000), np.random.default_rng(0)
+    )
+    assert np.isfinite(examples["input"]).all()
+    assert np.isfinite(examples["target"]).all()
+
+
 def test_mixed_waves_need_a_choice():
     with pytest.raises(InputError, match=r"mixes focused and plane .* --transmits"):
         drafted("L7-4", [Transmit(), Transmit(0, 0.03)])
