@@ -1,12 +1,13 @@
 """Kill workers, nodes and the driver, and compare with an undisturbed run.
 
-    PYTHONPATH=tests python benchmarks/cluster_kills.py [--runs 2] [--seed 0]
+    PYTHONPATH=tests python benchmarks/cluster_kills.py [--runs 1] [--seed 0]
 
-A run has 12 kills: each victim twice in the simulation and twice in the training. All are SIGKILL, on a
-three-node cluster on loopback that the script starts.
+A run has 20 kills: 5 workers, 3 nodes and 2 drivers in the simulation, and as many in the training. All are
+SIGKILL, on a three-node cluster on loopback that the script starts.
 """
 
 import argparse
+import atexit
 import json
 import random
 import subprocess
@@ -26,8 +27,9 @@ from beamfactory.run_folder import RunFolder
 from ray_cluster import running_cluster
 from small_study import checksums, simulated, small_study, study_file, trained
 
-VICTIMS = ["worker", "node", "driver"] * 2
-SHARDS, EPOCHS, INTERVAL = 300, 400, 0.5
+VICTIMS = ["worker"] * 5 + ["node"] * 3 + ["driver"] * 2
+SHARDS, EPOCHS, INTERVAL = 160, 300, 0.25
+POLL = 0.2
 COMMON = ["data.shard_rows=5000", "resources.cpus=1", f"resources.checkpoint_seconds={INTERVAL}"]
 SETTINGS = {
     "simulate": [*COMMON, f"training.examples={SHARDS * 5000}"],
@@ -55,7 +57,7 @@ class Stage:
         """Yields each victim at a random moment, once the work has moved on since the last kill."""
         for victim, mark in zip(
             self._rng.sample(VICTIMS, len(VICTIMS)),
-            sorted(self._rng.sample(range(1, total // 2), len(VICTIMS))),
+            sorted(self._rng.sample(range(1, total // 3), len(VICTIMS))),
             strict=True,
         ):
             mark = max(mark, progress() + 1)
@@ -64,12 +66,12 @@ class Stage:
             yield victim
 
     def kill(self, victim: str) -> None:
-        node, worker = self._rng.choice(self._await(self._working))
+        working = self._await(self._working)
+        node, worker = self._rng.choice(working)
         if victim == "driver":
-            doomed = [worker for _, worker in self._working()]
             self._driver.kill()
             self._driver.wait()
-            psutil.wait_procs(doomed, timeout=60)
+            psutil.wait_procs([process for _, process in working], timeout=60)
             self._start()
         elif victim == "worker":
             worker.kill()
@@ -77,19 +79,26 @@ class Stage:
             for process in [raylet(node), *raylet(node).children(recursive=True)]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
+            # The survivors wait, or a fast machine would finish the work while the new node starts.
+            survivors = [process for other, process in working if other is not node]
+            for process in survivors:
+                process.suspend()
             self._cluster.remove_node(node, allow_graceful=False)
-            self._cluster.add_node()
+            self._cluster.add_node(wait=False)
+            for process in survivors:
+                process.resume()
 
     def finish(self, meanwhile: Callable[[], Any] = lambda: None) -> None:
         while self._driver.poll() is None:
             meanwhile()
-            time.sleep(0.1)
+            time.sleep(POLL)
         if self._driver.returncode:
             sys.exit(self._log.read_text())
 
     def _start(self) -> None:
         with self._log.open("a") as log:
             self._driver = subprocess.Popen(self._command, stdout=log, stderr=log)
+        atexit.register(self._driver.kill)
 
     def _working(self) -> list[tuple[Any, psutil.Process]]:
         found = []
@@ -104,7 +113,7 @@ class Stage:
         while not (value := condition()):
             if self._driver.poll() is not None:
                 sys.exit(f"The command ended before its last kill:\n{self._log.read_text()}")
-            time.sleep(0.1)
+            time.sleep(POLL)
         return value
 
 
@@ -116,7 +125,7 @@ def disturb_simulation(stage: Stage, store: Path) -> int:
     """How many shards that were finished at some kill were written again."""
     finished: dict[Path, int] = {}
     records = store / "checksums"
-    for victim in stage.moments(lambda: len([*records.glob("*.json")]), SHARDS, delay=0.2):
+    for victim in stage.moments(lambda: len([*records.glob("*.json")]), SHARDS, delay=0.1):
         now = {path: path.stat().st_mtime_ns for path in records.glob("*.json")}
         finished = now | finished
         print(f"  simulation: {victim} killed at {len(now)} of {SHARDS} shards", flush=True)
@@ -146,7 +155,7 @@ def disturb_training(stage: Stage, checkpoint: Path) -> tuple[float, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     use_threads(1)

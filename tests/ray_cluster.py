@@ -5,9 +5,10 @@ import os
 import secrets
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 from ray.cluster_utils import Cluster
 
@@ -29,11 +30,19 @@ def running_cluster(*workers, jobs_api=True):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled://",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_agent_register_timeout_ms": "600000",
             "GLOO_SOCKET_IFNAME": "lo",
         }
         with (
             patch.dict(os.environ, environment),
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+            # Ray gives a node a fixed 30 s to start, which a busy machine can exceed.
+            patch("ray._private.node.time", Mock(wraps=time, monotonic=lambda: time.monotonic() / 20)),
+            # Only the Jobs API needs each node's agent in its full form.
+            patch(
+                "ray._private.utils.get_dashboard_dependency_error",
+                lambda: None if jobs_api else ImportError(),
+            ),
         ):
             logging.getLogger("ray").setLevel(logging.ERROR)
             cluster = Cluster(shutdown_at_exit=False)

@@ -48,7 +48,7 @@ def ray_session(address: str | None = None) -> Iterator[None]:
             ray.init(log_to_driver=False, logging_level=logging.ERROR, **options)
         except ray.exceptions.AuthenticationError:
             raise BeamzooError(f"The Ray cluster at {address} refused access. {TOKEN_HELP}") from None
-        except (ConnectionError, RuntimeError) as error:
+        except Exception as error:  # Ray raises plain exceptions here.
             action = f"join the Ray cluster at {address}" if address else "start Ray"
             raise BeamzooError(f"Could not {action}: {error}") from None
         yield
