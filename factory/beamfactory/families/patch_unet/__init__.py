@@ -36,7 +36,7 @@ class PatchTraining(Hyperparameters):
     batch_size: int = Field(default=64, ge=1, le=10**4)
     max_steps: int | None = Field(default=14_000, ge=1)
     patch_size: PatchSize = 32
-    widths: Widths = (32, 32, 64)
+    widths: Widths = (16, 32, 64)
     stretch: bool = False
     mae_weight: float = Field(default=0.9, ge=0)
     ssim_weight: float = Field(default=0.1, ge=0)
@@ -60,13 +60,14 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
     Data = MvdrImages
     Training = PatchTraining
     method = (
-        "Overlapping patches of the receive-focused channels go through a U-Net, which returns channel data. "
-        "Those are summed as in DAS, scaled into the range of the DAS patch, and stitched into the image. The "
-        "network learnt to give the image of MVDR (subarrays of half the aperture, averaged over a wavelength "
-        'above and below). The method follows "Patch based Transformation for Minimum Variance Beamformer Image '
-        'Approximation Using Delay and Sum Pipeline". Each example below is a whole image. In the results, SSIM, '
-        "the errors (dB for CR, a share for speckle SNR) and the width ratios are against MVDR, on scenes of "
-        "tissue, lesions and points that span the model's depths."
+        "Overlapping patches of the receive-focused channels go through a U-Net, which returns channel "
+        "data. Those are summed as in DAS, scaled into the range of the DAS patch, and stitched into the "
+        "image. The network learnt to give the image of MVDR (subarrays of half the aperture, averaged over "
+        "a wavelength above and below), and shares its faults. The method follows the paper Patch based "
+        "Transformation for Minimum Variance Beamformer Image Approximation Using Delay and Sum Pipeline. "
+        "Each example below is a whole image. In the results, SSIM, the errors (dB for CR, a share for "
+        "speckle SNR) and the width ratios are against MVDR, on simulated tissue, lesions and points that "
+        "span the model's depths."
     )
 
     def architecture(self) -> Architecture:
@@ -90,8 +91,8 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
         start = Architecture.parse(stored.architecture, stored.name)
         if (start.widths, start.orders) != (architecture.widths, architecture.orders):
             raise InputError(
-                f"To start from {stored.name}, set training.widths to {list(start.widths)} and data.orders to "
-                f"{start.orders}."
+                f"To start from {stored.name}, set training.widths to {list(start.widths)} "
+                f"and data.orders to {start.orders}."
             )
 
     def initial_network(self) -> torch.nn.Module:
@@ -117,7 +118,7 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
         return {"DAS": DAS(f_number=self.data.f_number), "MVDR": self.data.target}
 
     def batches(self, rows: Batch, shuffle: bool) -> Iterator[Batch]:
-        """As many patches, from random places, as would tile the images. Validation takes a quarter of that."""
+        """As many patches, from random places, as would tile the images; a quarter of that to validate."""
         size, (images, *shape) = self.training.patch_size, rows["target"].shape
         count = math.ceil(images * math.prod(shape) / size**2 / (1 if shuffle else 4))
         corners = [torch.randint(limit, (count,)) for limit in (images, *(side - size + 1 for side in shape))]

@@ -46,7 +46,7 @@ class MvdrImages(Examples):
     bandwidths: Span[Bandwidth] | None = None
     conditions: Conditions = SPOILT
     folder: str | None = None
-    parameters: dict[str, Any] = {}
+    parameters: dict[str, Any] = Field(default_factory=dict)
     contents: str | None = None
 
     @model_validator(mode="before")

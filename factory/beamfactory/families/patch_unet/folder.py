@@ -60,7 +60,7 @@ def files_of(folder: str, split: Split) -> list[Path]:
 def measured_scan(
     files: list[Path], parameters: dict[str, Any], scanner: ScannerSettings, number: int
 ) -> ChannelData:
-    """Files take turns, each going through its frames. Of its transmits, those that the scanner has are kept."""
+    """Files take turns, each going through its frames. Only the scanner's transmits are kept."""
     visit, turn = divmod(number, len(files))
     scan, wanted = beamzoo.read(files[turn], **parameters), scanner.acquisition()
     angles = np.array([transmit.angle for transmit in scan.acquisition.transmits])
