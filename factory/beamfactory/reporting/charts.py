@@ -155,7 +155,7 @@ def _loss(outcome: Outcome, references: Mapping[str, pd.DataFrame]) -> Figure:
         axes.scatter(rows.validation_loss, rows.cnr, s=14)
         for index, (label, table) in enumerate(references.items()):
             axes.axhline(_curve(table, "cnr").mean(), label=label, **baseline_style(index))
-        title = f"{name}   R² = {r_squared(rows.validation_loss, rows.cnr):.2f}"
+        title = f"{name}\nR² = {r_squared(rows.validation_loss, rows.cnr):.2f}"
         axes.set(xlabel="validation loss", ylabel=HEADINGS["cnr"], title=title.strip())
         axes.locator_params("x", nbins=4)
     grid[0, 0].legend(fontsize=7)
