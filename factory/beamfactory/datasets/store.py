@@ -162,6 +162,8 @@ class Store:
             compressors=[Crc32cCodec()],
             # Zeros are legitimate data, so they must not be what an absent shard reads as.
             fill_value=np.nan,
+            # No chunk is empty, and comparing each with the fill value is slow.
+            config={"write_empty_chunks": True},
         )
 
     def _length(self, name: str) -> int:
