@@ -155,7 +155,10 @@ class Outcome:
     def valid_depths(self) -> tuple[float, float]:
         """The depths that chose the model, and the tested ones next to them where it beats DAS in CNR."""
         selection = self.study.selection
-        beats = cnr_by_depth(self.tested[self.study.name]) > cnr_by_depth(self.tested["DAS"])
+        # In noise a band limit alone beats DAS, even where the network then ruins the speckle.
+        linear = measurements(self.run, blur_reference(self.winner), self.reporting)
+        rivals = cnr_by_depth(self.tested["DAS"]).clip(lower=cnr_by_depth(linear))
+        beats = cnr_by_depth(self.tested[self.study.name]) > rivals
         failures = beats.index[~beats]
         top = max(failures[failures < min(selection.depths)], default=0.0)
         bottom = min(failures[failures > max(selection.depths)], default=float("inf"))
