@@ -10,11 +10,11 @@ scanner:
   wave: plane
 
 training:
-  examples: 512
+  examples: 400
   validation_examples: 32
-  learning_rate: 4e-3
+  learning_rate: 2e-3
   schedule: cosine
-  max_steps: 4000
+  max_steps: 8000
   patience: 1000
 
 selection:
@@ -24,3 +24,9 @@ selection:
   channel_snr: [30, 20, 10]
   conditions:
     false_dark: [null, 1]
+    lesion_error: [null, 1.5]
+
+scaling:
+  sizes: [2, 10, 50, 400]
+  seeds: 2
+  training: {max_steps: 400}

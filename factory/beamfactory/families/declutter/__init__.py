@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import torch
 from pydantic import Field
+from torch.nn import functional
 
 from beamfactory.families import Batch, Family, Hyperparameters
 from beamfactory.families.declutter.examples import MixtureExamples
@@ -12,11 +13,13 @@ from beamfactory.families.declutter.mixing import jitter, mix, random_levels
 from beamfactory.families.declutter.scanners import ELEMENTS, FREQUENCIES, PITCHES
 from beamzoo.beamformer import Beamformer
 from beamzoo.families.declutter import Architecture, Declutter
+from beamzoo.families.declutter.network import MOST_DB
 from beamzoo.families.precision import fast_dtype
 from beamzoo.models import AcquisitionRange, load
 
 # A pass over fewer examples than these mixes each of them several times.
 _TRAINING_MIXTURES, _VALIDATION_MIXTURES = 1600, 128
+_UNSTICKING = 0.2
 
 
 class DeclutterTraining(Hyperparameters):
@@ -66,6 +69,9 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
         # Unequal slopes make the best answer a low quantile: where in doubt, the network leaves DAS alone.
         slopes = torch.where(own < wanted, self.training.darkening, 1.0)
         errors = (own - wanted).abs() * slopes * (1 + self.training.sharpening * batch["sharpened"])
+        # The sigmoid would otherwise stick at 0 dB, which is the best guess before anything has been learnt.
+        entropy = functional.binary_cross_entropy(removed / MOST_DB, target / MOST_DB, reduction="none")
+        errors = errors + _UNSTICKING * entropy
         # Windows of focused scans are narrow, and must count as much as the others.
         recorded = powers[:, -1] > 0
         return ((errors * recorded).sum((1, 2)) / recorded.sum((1, 2)).clamp_min(1)).mean()

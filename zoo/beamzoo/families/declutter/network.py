@@ -8,7 +8,7 @@ from beamzoo.families.declutter.lattice import GEOMETRY_PLANES
 
 MOST_DB = 30.0
 # Inputs are whole numbers of STRIDE points, and no output depends on inputs further off than REACH.
-STRIDE, REACH = 8, 56
+STRIDE, REACH = 8, 64
 _POWERS = 6
 _QUIETEST = 1e-6
 # The rows weight the three beams into the boxcar, Hann, left and right apodisations; the columns are the
