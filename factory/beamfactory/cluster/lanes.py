@@ -44,8 +44,10 @@ def train_trials(trials: Sequence[Trial], run: RunFolder, resources: Resources, 
     # Ray's own process group listens on every network interface, so it is used only where it is needed.
     backend = TorchConfig() if lanes.workers > 1 and not is_embedded() else None
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    actor: Any = ray.remote(num_cpus=0, label_selector=here, max_concurrency=lanes.count + 4)(Foreman)
-    foreman = actor.remote(len(trials))
+    actor: Any = ray.remote(Foreman)
+    foreman = actor.options(num_cpus=0, label_selector=here, max_concurrency=lanes.count + 4).remote(
+        len(trials)
+    )
     # Checkpoints go straight to the run folder, so Ray Train's own folder need be seen only from this node.
     with tempfile.TemporaryDirectory(prefix="beamfactory-", ignore_cleanup_errors=True) as scratch:
         try:

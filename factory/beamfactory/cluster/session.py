@@ -82,7 +82,7 @@ def _has_token() -> bool:
 
 def _reread_token() -> None:
     """Ray keeps the first mode and token that it saw for the life of the process."""
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
@@ -115,7 +115,7 @@ def _embedded(stack: ExitStack) -> dict[str, Any]:
         "address": "local",
         "include_dashboard": False,
         # Ray knows a container's quota; Numba knows the cores that taskset or Slurm allow.
-        "num_cpus": max(1, min(get_num_cpus(), numba.config.NUMBA_NUM_THREADS)),
+        "num_cpus": max(1, min(get_num_cpus(), numba.config.NUMBA_NUM_THREADS)),  # type: ignore[attr-defined]
         "num_gpus": torch.cuda.device_count(),
         "labels": {_EMBEDDED: "yes"},
         "_temp_dir": scratch.name,
