@@ -139,18 +139,18 @@ class Lines:
         line, distance = self.locate(x, z)
         row = (distance - ranges[0]) / (ranges[1] - ranges[0])
 
-        def resample(plane: Array) -> Array:
-            return scan_conversion.interpolate(np.ascontiguousarray(plane, np.float32), line, row)
+        def resample(plane: Array, envelope: bool = False) -> Array:
+            return scan_conversion.interpolate(np.ascontiguousarray(plane, np.float32), line, row, envelope)
 
         if not np.iscomplexobj(values):
-            return np.maximum(resample(values), 0)
+            return resample(values, envelope=True)
         baseband = values * _carrier(-cycles * ranges / self.wavelength)
         signal = resample(baseband.real) + 1j * resample(baseband.imag)
         if self.beams:
             # Transmits may lie too far apart for their signals to interpolate without dark stripes between.
             size = np.abs(signal)
             signal /= np.where(size > 1e-37, size, 1)
-            signal *= np.maximum(resample(np.abs(values)), 0)
+            signal *= resample(np.abs(values), envelope=True)
         return signal * _carrier(cycles * distance / self.wavelength)
 
 

@@ -57,8 +57,11 @@ def _along(values: Array, line: int, row: float) -> float:
 
 
 @kernel
-def interpolate(values: Array, lines: Array, rows: Array) -> Array:
-    """`values` [line, row] at fractional positions; 0 outside."""
+def interpolate(values: Array, lines: Array, rows: Array, envelope: bool) -> Array:
+    """`values` [line, row] at fractional positions; 0 outside.
+
+    Beside a much brighter line a cubic dips below zero, so an `envelope` is kept above its dimmer neighbour.
+    """
     out = np.zeros(lines.shape, np.float32)
     for i in range(lines.shape[0]):
         for j in range(lines.shape[1]):
@@ -67,5 +70,6 @@ def interpolate(values: Array, lines: Array, rows: Array) -> Array:
                 whole = int(line)
                 a, b = _along(values, whole - 1, row), _along(values, whole, row)
                 c, d = _along(values, whole + 1, row), _along(values, whole + 2, row)
-                out[i, j] = _cubic(a, b, c, d, line - whole)
+                value = _cubic(a, b, c, d, line - whole)
+                out[i, j] = max(value, min(b, c), 0.0) if envelope else value
     return out
