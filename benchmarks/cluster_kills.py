@@ -84,7 +84,7 @@ class Stage:
             for process in survivors:
                 process.suspend()
             self._cluster.remove_node(node, allow_graceful=False)
-            self._cluster.add_node(wait=False)
+            self._replace_node()
             for process in survivors:
                 process.resume()
 
@@ -94,6 +94,14 @@ class Stage:
             time.sleep(POLL)
         if self._driver.returncode:
             sys.exit(self._log.read_text())
+
+    def _replace_node(self) -> None:
+        """Ray gives a node a fixed time to start, which a busy machine can exceed."""
+        for _ in range(4):
+            with suppress(Exception):
+                self._cluster.add_node(wait=False)
+                return
+        self._cluster.add_node(wait=False)
 
     def _start(self) -> None:
         with self._log.open("a") as log:

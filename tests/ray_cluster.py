@@ -5,10 +5,9 @@ import os
 import secrets
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import Mock, patch
+from unittest.mock import patch
 
 from ray.cluster_utils import Cluster
 
@@ -36,8 +35,6 @@ def running_cluster(*workers, jobs_api=True):
         with (
             patch.dict(os.environ, environment),
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            # Ray gives a node a fixed 30 s to start, which a busy machine can exceed.
-            patch("ray._private.node.time", Mock(wraps=time, monotonic=lambda: time.monotonic() / 20)),
             # Only the Jobs API needs each node's agent in its full form.
             patch(
                 "ray._private.utils.get_dashboard_dependency_error",
