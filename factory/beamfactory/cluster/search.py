@@ -23,6 +23,10 @@ class _Progress(tune.Callback):
     def __init__(self, bar: Bar) -> None:
         self._bar = bar
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for a restore that is never asked of it, and a bar holds a lock."""
+        return {}
+
     def on_trial_complete(self, *_: Any, **__: Any) -> None:
         self._bar.advance()
 

@@ -29,7 +29,7 @@ training:
   hidden_dropout: 0.2
 
 grid:
-  on_axis: [0.8, 1]
+  on_axis: [0.6, 0.7]
 
 selection:
   depths: [15 mm, 45 mm, 70 mm]
