@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 import numpy as np
 from pydantic import Field, SerializeAsAny
 
-from beamzoo.plugins import find_plugin
 from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.storage import fingerprint
 from beamzoo.arrays import Array
+from beamzoo.plugins import find_plugin
 from beamzoo.settings import Settings
 
 Split = Literal["train", "validation", "selection", "test"]

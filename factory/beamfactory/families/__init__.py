@@ -8,11 +8,11 @@ import torch
 from pydantic import Field
 
 from beamfactory.datasets.recipe import Examples
-from beamzoo.plugins import find_plugin
 from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.exam import Exam
 from beamzoo.beamformer import Beamformer
 from beamzoo.models import AcquisitionRange, NeuralBeamformer
+from beamzoo.plugins import find_plugin
 from beamzoo.settings import Settings
 
 Batch: TypeAlias = dict[str, torch.Tensor]
@@ -38,7 +38,7 @@ TrainingT = TypeVar("TrainingT", bound=Hyperparameters)
 
 
 class Family(ABC, Generic[DataT, TrainingT]):
-    """How one kind of network learns, at one point of a grid. Declared in the group `beamfactory.families`."""
+    """How one kind of network learns, at one grid point. Declared in the group `beamfactory.families`."""
 
     model: ClassVar[type[NeuralBeamformer]]
     Data: ClassVar[type[Examples]]

@@ -9,3 +9,4 @@ from beamzoo.classical.gcf import GCF
 from beamzoo.classical.mvdr import MVDR
 
 CLASSICAL: dict[str, type[ClassicalBeamformer[Any]]] = {"das": DAS, "gcf": GCF, "mvdr": MVDR, "fdmas": FDMAS}
+__all__ = ["CLASSICAL", "DAS", "FDMAS", "GCF", "MVDR"]

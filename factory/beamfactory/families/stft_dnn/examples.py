@@ -107,7 +107,7 @@ class GateExamples(Examples):
         null = self.on_axis * gate.first_null
         sources = gate.spectra(gate.draw(_CLUTTER_SOURCES, lambda n: rng.uniform(null, self.sector, n), rng))
         clutter = np.tensordot(rng.standard_normal((count, len(sources))), sources.astype(float), 1)
-        level = 10 ** (rng.uniform(*sorted(self.clutter), (count, 1, 1)) / 20)
+        level = 10 ** (rng.uniform(min(self.clutter), max(self.clutter), (count, 1, 1)) / 20)
         return np.asarray(clutter * level / np.sqrt(np.square(clutter).sum((1, 2), keepdims=True)))
 
 

@@ -71,7 +71,7 @@ class Gate:
     def spectra(self, positions: Array) -> Array:
         """What the networks see of each scatterer: [scatterer, bin, feature]."""
         rf = torch.from_numpy(point_responses(self._scanner, positions, self._times))
-        return analyse(rf.transpose(1, 2), GATE)[:, 0].numpy()
+        return np.asarray(analyse(rf.transpose(1, 2), GATE)[:, 0])
 
     def _place(self, angle: Array | float, distance: Array | float) -> tuple[Array, Array]:
         heading = self._direction + angle
