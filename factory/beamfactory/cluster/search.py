@@ -1,8 +1,10 @@
 """One rung of a pruning search as a Ray Tune experiment."""
 
+import io
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
@@ -41,6 +43,7 @@ def climb_on_tune(rung: Rung, trials: Sequence[Trial]) -> None:
     with (
         patch.dict(os.environ, _SETTINGS),
         tempfile.TemporaryDirectory() as scratch,
+        redirect_stdout(io.StringIO()),  # However quiet, Tune points users to its scratch folder.
         progress_bar(f"Epoch {rung.epochs}", len(trials)) as bar,
     ):
         results = tune.Tuner(

@@ -71,7 +71,7 @@ class Gate:
     def spectra(self, positions: Array) -> Array:
         """What the networks see of each scatterer: [scatterer, bin, feature]."""
         rf = torch.from_numpy(point_responses(self._scanner, positions, self._times))
-        return np.asarray(analyse(rf.transpose(1, 2), GATE)[:, 0])
+        return analyse(rf.transpose(1, 2), GATE)[:, 0].numpy()
 
     def _place(self, angle: Array | float, distance: Array | float) -> tuple[Array, Array]:
         heading = self._direction + angle
@@ -84,4 +84,5 @@ class Gate:
         middle = self._acquisition.select([len(self._acquisition.transmits) // 2])
         paths: Array = travel_times(middle, x, z, elements)[0] * middle.c
         # Focusing times a focused wave along its axis, but off that axis the wave spreads from the aperture.
-        return paths + distance * (1 - np.cos(angle)) * (middle.transmits[0].kind == "focused")
+        paths += distance * (1 - np.cos(angle)) * (middle.transmits[0].kind == "focused")
+        return paths
