@@ -68,7 +68,7 @@ def test_darkening_tissue_costs_more_than_leaving_as_much_clutter():
     def loss(removed, target):
         batch = {
             "powers": torch.ones(1, 1, 1, 1),
-            "geometry": None,
+            "geometry": torch.zeros(1, 5, 1, 1),
             "sharpened": 0,
             "removed": torch.full((1, 1, 1), target),
         }

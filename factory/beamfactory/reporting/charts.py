@@ -58,7 +58,7 @@ def winner_charts(outcome: Outcome) -> Iterator[Chart]:
     yield Chart.of("noise", "Image quality against channel SNR.", figure)
     if len({*depths, *outcome.study.selection.other_depths}) > 1:
         yield Chart.of(
-            "depths", "Mean CNR against depth. The model is valid in the shaded range.", _depths(outcome)
+            "depths", "Mean CNR against depth. The cysts validate the shaded range.", _depths(outcome)
         )
 
 

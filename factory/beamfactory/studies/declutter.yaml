@@ -14,7 +14,7 @@ training:
   validation_examples: 32
   learning_rate: 2e-3
   schedule: cosine
-  max_steps: 8000
+  max_steps: 6000
   patience: 1000
 
 selection:
@@ -29,4 +29,4 @@ selection:
 scaling:
   sizes: [2, 10, 50, 400]
   seeds: 2
-  training: {max_steps: 400}
+  training: {max_steps: 400, darkening: 2, unfocused_darkening: 2}

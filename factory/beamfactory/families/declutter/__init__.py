@@ -13,23 +13,27 @@ from beamfactory.families.declutter.mixing import jitter, mix, random_levels
 from beamfactory.families.declutter.scanners import ELEMENTS, FREQUENCIES, PITCHES
 from beamzoo.beamformer import Beamformer
 from beamzoo.families.declutter import Architecture, Declutter
+from beamzoo.families.declutter.lattice import is_narrow_beam
 from beamzoo.families.declutter.network import MOST_DB
 from beamzoo.families.precision import fast_dtype
 from beamzoo.models import AcquisitionRange, load
 
 # A pass over fewer examples than these mixes each of them several times.
 _TRAINING_MIXTURES, _VALIDATION_MIXTURES = 1600, 128
-_UNSTICKING = 0.2
+_UNSTICKING, _STUCK_DB = 0.2, 0.5
 
 
 class DeclutterTraining(Hyperparameters):
-    """Too dark costs `darkening` times as much as too bright. `sharpening` adds weight around wires."""
+    """Too dark costs `darkening` times as much as too bright, or `unfocused_darkening` times under a wide
+    transmit beam, where a dark lesion looks most like a cyst. `sharpening` adds weight around wires.
+    """
 
     examples: int = Field(default=400, ge=1, le=10**11)
     validation_examples: int = Field(default=32, ge=1, le=10**8)
     batch_size: int = Field(default=8, ge=1, le=10**6)
     width: int = Field(default=32, ge=2, le=256)
-    darkening: float = Field(default=3.0, gt=0, le=100)
+    darkening: float = Field(default=5.0, gt=0, le=100)
+    unfocused_darkening: float = Field(default=9.0, gt=0, le=100)
     sharpening: float = Field(default=8.0, ge=0, le=1000)
 
 
@@ -67,11 +71,13 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
         # In the gain's square root, a dB in tissue counts for more than a dB deep in a cyst.
         own, wanted = (torch.exp(-math.log(10) / 40 * decibels) for decibels in (removed, target))
         # Unequal slopes make the best answer a low quantile: where in doubt, the network leaves DAS alone.
-        slopes = torch.where(own < wanted, self.training.darkening, 1.0)
+        narrow = is_narrow_beam(batch["geometry"])
+        darkening = torch.where(narrow, self.training.darkening, self.training.unfocused_darkening)
+        slopes = torch.where(own < wanted, darkening, 1.0)
         errors = (own - wanted).abs() * slopes * (1 + self.training.sharpening * batch["sharpened"])
         # The sigmoid would otherwise stick at 0 dB, which is the best guess before anything has been learnt.
         entropy = functional.binary_cross_entropy(removed / MOST_DB, target / MOST_DB, reduction="none")
-        errors = errors + _UNSTICKING * entropy
+        errors = errors + _UNSTICKING * entropy * (removed < _STUCK_DB)
         # Windows of focused scans are narrow, and must count as much as the others.
         recorded = powers[:, -1] > 0
         return ((errors * recorded).sum((1, 2)) / recorded.sum((1, 2)).clamp_min(1)).mean()

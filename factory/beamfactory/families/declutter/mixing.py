@@ -7,7 +7,7 @@ from torch.nn import functional
 from beamfactory.families import Batch
 from beamfactory.families.declutter.examples import NOISE, REFLECTORS, REVERBERATION, SOURCES
 from beamfactory.families.declutter.scenes import GROUPS
-from beamzoo.families.declutter.lattice import element_count, has_narrow_beam
+from beamzoo.families.declutter.lattice import element_count, is_narrow_beam
 from beamzoo.families.declutter.network import MOST_DB, STRIDE, beam_powers
 
 # In dB against even tissue in the DAS image, and the chance that the source is there at all.
@@ -33,7 +33,7 @@ def random_levels(geometry: Tensor) -> Tensor:
     levels[:, [REFLECTORS]] = draw(WIRES, WITH_WIRES)
     levels[:, [REVERBERATION]] = draw(REVERBERATIONS)
     levels[:, [NOISE]] = draw(NOISES)
-    levels[:, [NOISE]] += draw(DEEP_NOISES, WITH_DEEP_NOISE) * has_narrow_beam(geometry).cpu()[:, None]
+    levels[:, [NOISE]] += draw(DEEP_NOISES, WITH_DEEP_NOISE) * is_narrow_beam(geometry).flatten(1).any(1, True).cpu()
     return (levels * (2 * torch.randint(2, levels.shape) - 1)).to(geometry.device)
 
 

@@ -74,9 +74,9 @@ def element_count(geometry: Tensor) -> Tensor:
     return _USUAL_ELEMENTS * (2 * geometry[:, 1]).exp()
 
 
-def has_narrow_beam(geometry: Tensor) -> Tensor:
-    """For each of a batch of `Lattice.geometry`, whether the transmit beam is narrow at some range."""
-    return geometry[:, 2, 0].amin(1) < 0
+def is_narrow_beam(geometry: Tensor) -> Tensor:
+    """Where the transmit beam is under eight receive beams wide, from a batch of `Lattice.geometry`."""
+    return geometry[:, 2] < 0
 
 
 def all_lines(acquisition: Acquisition) -> Lines:
