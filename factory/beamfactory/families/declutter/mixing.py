@@ -33,7 +33,9 @@ def random_levels(geometry: Tensor) -> Tensor:
     levels[:, [REFLECTORS]] = draw(WIRES, WITH_WIRES)
     levels[:, [REVERBERATION]] = draw(REVERBERATIONS)
     levels[:, [NOISE]] = draw(NOISES)
-    levels[:, [NOISE]] += draw(DEEP_NOISES, WITH_DEEP_NOISE) * is_narrow_beam(geometry).flatten(1).any(1, True).cpu()
+    levels[:, [NOISE]] += (
+        draw(DEEP_NOISES, WITH_DEEP_NOISE) * is_narrow_beam(geometry).flatten(1).any(1, True).cpu()
+    )
     return (levels * (2 * torch.randint(2, levels.shape) - 1)).to(geometry.device)
 
 
