@@ -80,7 +80,7 @@ class DeclutterFamily(Family[MixtureExamples, DeclutterTraining]):
         errors = errors + _UNSTICKING * entropy * (removed < _STUCK_DB)
         # Windows of focused scans are narrow, and must count as much as the others.
         recorded = powers[:, -1] > 0
-        return ((errors * recorded).sum((1, 2)) / recorded.sum((1, 2)).clamp_min(1)).mean()
+        return torch.mean((errors * recorded).sum((1, 2)) / recorded.sum((1, 2)).clamp_min(1))
 
     def valid_for(self, depths: tuple[float, float]) -> AcquisitionRange:
         return AcquisitionRange(

@@ -103,7 +103,7 @@ def _observe(lattice: Lattice, rf: Array) -> Array:
     beams, total, scale = lattice.observe(ChannelData.from_array(rf, lattice.acquisition))
     others = total - np.square(np.abs(beams)).sum(axis=0) / np.maximum(lattice.points.count, 1)
     parts = [part for beam in beams for part in (beam.real, beam.imag)]
-    return np.array([*parts, np.sqrt(np.maximum(others, 0))], float) * scale
+    return np.asarray(np.array([*parts, np.sqrt(np.maximum(others, 0))], float) * scale)
 
 
 def _ideal_share(power: Array, places: Array, beam: float) -> Array:

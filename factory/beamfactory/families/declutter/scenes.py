@@ -65,7 +65,7 @@ class Scene:
 
     def shares(self) -> Array:
         """Each group's share of the power in a main lobe with no sidelobes: [group, line, row]."""
-        fine = np.indices(2 * self.size).reshape(2, -1).T / 2
+        fine = np.indices(tuple(2 * self.size)).reshape(2, -1).T / 2
         members = self.groups(fine).reshape(2 * self.size) == np.arange(GROUPS)[:, None, None]
         blurred = ndimage.gaussian_filter(
             members.astype(np.float32), (0, 0.5 * self.beam, 0.8), mode="nearest"

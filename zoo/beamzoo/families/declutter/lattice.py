@@ -49,7 +49,7 @@ class Lattice(NamedTuple):
         acquisition = self.acquisition
         transmits = 1 if self.lines.beams else len(acquisition.transmits)
         lit = _transmit_width(acquisition, self.ranges).astype(np.float32) / self._beam_width()
-        ratios = (
+        ratios: tuple[Array | float, ...] = (
             np.clip(self.lines_per_beam(), 0.25, 16) / 3,
             np.maximum(self.points.count, 1) / _USUAL_ELEMENTS,
             np.clip(lit, 0.5, _WIDEST_BEAM) / 8,
