@@ -1,6 +1,7 @@
 """The experiments in docs/patch-unet.md.
 
 python benchmarks/patch_unet_paper.py cysts [FIGURE.png]   the paper's four cysts
+python benchmarks/patch_unet_paper.py points               the widths of points at random places
 python benchmarks/patch_unet_paper.py borders              the steps between pixels at patch borders
 python benchmarks/patch_unet_paper.py variants DIR         short runs: patch sizes, and Scale
 """
@@ -25,7 +26,7 @@ from beamfactory.work import Workshop
 from beamzoo.families.patch_unet.lattice import ROW_STEP, lattice_lines
 from beamzoo.families.patch_unet.patches import overlap
 from beamzoo.figures import save_panels
-from beamzoo.metrics import Box, Disc, Ring, contrast
+from beamzoo.metrics import Box, Disc, Ring, contrast, point_spread
 
 STUDY = load_study("patch-unet-l7-4")
 DEPTHS, RADIUS, SEEDS = (15e-3, 25e-3, 35e-3, 45e-3), 3e-3, range(5)
@@ -75,6 +76,19 @@ def cysts(figure=None):
         save_panels(images, figure)
 
 
+def points():
+    rng, beamformers, ratios = np.random.default_rng(0), [beamzoo.load(STUDY.name), beamzoo.load("mvdr")], []
+    for _ in SEEDS:
+        depths = np.arange(6e-3, 66e-3, 8e-3) + rng.uniform(0, 7e-3)
+        places = list(zip(rng.uniform(-16e-3, 16e-3, len(depths)), depths, strict=True))
+        scan = scan_of(phantoms.points(places), Box(-19e-3, 19e-3, 5e-3, 70e-3), rng)
+        for x, z in places:
+            grid = x + np.linspace(-1e-3, 1e-3, 101), z + np.linspace(-3e-4, 3e-4, 17)
+            own, target = (point_spread(each(scan, *grid)).lateral for each in beamformers)
+            ratios.append(own / target)
+    print(f"Width over MVDR's, {len(ratios)} points: mean {np.mean(ratios):.2f}, worst {max(ratios):.2f}")
+
+
 def borders():
     model, view = beamzoo.load(STUDY.name), Box(-19e-3, 19e-3, 5e-3, 70e-3)
     size = model.architecture.patch_size
@@ -115,4 +129,4 @@ def variants(out):
 
 
 if __name__ == "__main__":
-    {part.__name__: part for part in (cysts, borders, variants)}[sys.argv[1]](*sys.argv[2:])
+    {part.__name__: part for part in (cysts, points, borders, variants)}[sys.argv[1]](*sys.argv[2:])

@@ -72,7 +72,7 @@ class UNet(nn.Module):
             maps = self.mix(self._descend(maps, size, 0)).relu_().unflatten(0, (count, -1))
             weight, bias = self.leave.weight * self._kept, self.leave.bias[:, None] * self._kept
             outputs = torch.baddbmm(bias, weight.expand(count, -1, -1), maps.mT)
-        return outputs.unflatten(2, (size, size)).float()
+        return outputs.view(count, -1, size, size).float()
 
     def _descend(self, maps: torch.Tensor, size: int, level: int) -> torch.Tensor:
         """[pixel, feature] of patches `size` a side, through all the levels below and back."""
@@ -87,7 +87,7 @@ class UNet(nn.Module):
 
 
 def _as_pictures(maps: torch.Tensor, size: int) -> torch.Tensor:
-    return maps.unflatten(0, (-1, size, size)).permute(0, 3, 1, 2)
+    return maps.reshape(-1, size, size, maps.shape[1]).permute(0, 3, 1, 2)
 
 
 def _as_pixels(pictures: torch.Tensor) -> torch.Tensor:
