@@ -7,7 +7,7 @@ from functools import cache
 
 from beamzoo.errors import InputError
 
-AUTO, CPU = "auto", "cpu"
+AUTO, CPU, GPU = "auto", "cpu", "cuda"
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
 
@@ -17,8 +17,8 @@ def choose_device(request: object = AUTO) -> str:
     if name == CPU:
         return CPU
     if name == AUTO:
-        return "cuda" if gpu_count() else CPU
-    if not (match := re.fullmatch(r"cuda(?::(\d+))?", name)):
+        return GPU if gpu_count() else CPU
+    if not (match := re.fullmatch(rf"{GPU}(?::(\d+))?", name)):
         raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {request!r}.")
     if int(match[1] or 0) >= (count := gpu_count()):
         found = f"only {count}" if count else "no GPU; it may be a build for the CPU alone"
