@@ -153,7 +153,9 @@ def peak_bytes(beamformer, transmits, frames):
 
 
 @pytest.mark.parametrize(("beamformer", "transmits"), [(DAS(), 3), (GCF(), 32)])
-def test_memory_grows_with_neither_frames_nor_transmits(beamformer, transmits):
+def test_memory_grows_with_neither_frames_nor_transmits(beamformer, transmits, monkeypatch):
+    # With several threads, the peak depends on which of their tiles happen to overlap in time.
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)
     assert peak_bytes(beamformer, 2, 30) < 1.2 * peak_bytes(beamformer, 2, 3) + 1e6
     assert peak_bytes(beamformer, 10 * transmits, 1) < 1.2 * peak_bytes(beamformer, transmits, 1) + 1e6
 
