@@ -4,7 +4,8 @@ import torch
 
 import beamzoo
 from beamzoo.families.stft_dnn import Architecture, BandLimitedDas, StftDnn
-from beamzoo.families.stft_dnn.network import BinNetworks
+from beamzoo.families.stft_dnn.eight_bit import EightBitNetworks
+from beamzoo.families.stft_dnn.network import BinNetworks, summing_channels
 from beamzoo.families.stft_dnn.stft import analyse, synthesise
 from beamzoo.metrics import point_spread
 
@@ -98,3 +99,28 @@ def test_the_fast_precision_matches_float32(scan):
     grid = np.linspace(-3e-3, 3e-3, 21), np.linspace(18e-3, 22e-3, 41)
     fast, exact = (untrained(float32=flag)(scan, *grid).envelope for flag in (False, True))
     assert np.linalg.norm(fast - exact) < 0.02 * np.linalg.norm(exact)
+
+
+x86 = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs x86")
+
+
+@x86
+@pytest.mark.parametrize("name", ["stft-dnn.l7-4", "stft-dnn.c5-2", "stft-dnn.ge9l-d"])
+def test_eight_bits_match_float32_on_the_apertures_of_a_scan(scan, name):
+    fast, exact = (beamzoo.load(name, check=False, float32=flag) for flag in (False, True))
+    assert EightBitNetworks.of(summing_channels(fast.network.layers()))
+    grid = np.linspace(2e-3, 8e-3, 31), np.linspace(13e-3, 31e-3, 181)
+    own, true = (model(scan, *grid).envelope for model in (fast, exact))
+    assert 0 < np.linalg.norm(own - true) < 0.015 * np.linalg.norm(true)
+    dark = true < np.median(true) / 3
+    assert own[dark].mean() == pytest.approx(true[dark].mean(), rel=0.1)
+
+
+@x86
+def test_a_network_that_rounding_would_spoil_stays_in_floating_point():
+    torch.manual_seed(0)
+    layers = summing_channels(BinNetworks(33, 2, 200).requires_grad_(False).layers())
+    # The output becomes the small difference between two large units.
+    layers[1].weight[..., 1] = layers[1].weight[..., 0] + 0.01 * layers[1].weight[..., 1]
+    layers[2].weight[:, 0], layers[2].weight[:, 1] = 1e4, -1e4
+    assert EightBitNetworks.of(layers) is None

@@ -1,5 +1,6 @@
 """The frequency-domain network beamformer of Luchies and Byram."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
 
@@ -7,12 +8,15 @@ import torch
 from pydantic import Field
 
 from beamzoo.families.precision import fast_dtype
+from beamzoo.families.stft_dnn.eight_bit import EightBitNetworks
 from beamzoo.families.stft_dnn.gate_filter import BandLimitedDas, GateFilter
 from beamzoo.families.stft_dnn.network import BinNetworks, Layer, peak, propagate, summing_channels
 from beamzoo.models import NeuralBeamformer
 from beamzoo.settings import Settings
 
 __all__ = ["Architecture", "BandLimitedDas", "StftDnn"]
+
+Networks = Callable[[torch.Tensor], torch.Tensor]
 
 # Keeps a layer's activations in the processor's cache.
 _GATES_AT_ONCE = 1024
@@ -28,7 +32,7 @@ class Architecture(Settings):
 
 
 class Options(Settings):
-    """`hop` is the step between gates in samples. `float32` forgoes the faster bfloat16."""
+    """`hop` is the step between gates in samples. `float32` forgoes the faster 8- and 16-bit products."""
 
     hop: Literal[1, 2, 4, 8] = 2
     float32: bool = False
@@ -48,19 +52,20 @@ class StftDnn(NeuralBeamformer, GateFilter):
         return BinNetworks(architecture.channels, architecture.hidden_layers, architecture.width)
 
     def filter(self, spectra: torch.Tensor, summed: bool) -> torch.Tensor:
-        layers = self._summing_layers if summed else self._cast(self.network.layers())
+        networks = self._summing_networks if summed else self._floating(self.network.layers())
         outputs = []
         for inputs in spectra.transpose(0, 1).split(_GATES_AT_ONCE, dim=1):
             scale = peak(inputs)
-            normalised = (inputs / scale).to(layers[0].weight.dtype, memory_format=torch.contiguous_format)
-            outputs.append(propagate(layers, normalised) * scale)
+            outputs.append(networks(inputs / scale) * scale)
         filtered, floor = torch.cat(outputs, dim=1).transpose(0, 1), self.architecture.floor
         return filtered.lerp(super().filter(spectra, summed), floor) if floor else filtered
 
     @cached_property
-    def _summing_layers(self) -> list[Layer]:
-        return self._cast(summing_channels(self.network.layers()))
+    def _summing_networks(self) -> Networks:
+        layers = summing_channels(self.network.layers())
+        return (None if self.options.float32 else EightBitNetworks.of(layers)) or self._floating(layers)
 
-    def _cast(self, layers: list[Layer]) -> list[Layer]:
+    def _floating(self, layers: list[Layer]) -> Networks:
         dtype = torch.float32 if self.options.float32 else fast_dtype(layers[0].weight.device)
-        return [Layer(weight.to(dtype), bias.to(dtype)) for weight, bias in layers]
+        cast = [Layer(weight.to(dtype), bias.to(dtype)) for weight, bias in layers]
+        return lambda inputs: propagate(cast, inputs.to(dtype, memory_format=torch.contiguous_format))
