@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 from upath import UPath
 
+from beamfactory.formats import RUN_MARKER, is_run_folder
 from beamfactory.progress import Bar
 from beamfactory.storage import files_under, read_json, write_json
 from beamzoo.errors import BeamzooError, InputError
@@ -96,8 +97,8 @@ class Journal:
 
 def read_journals(folder: UPath) -> list[dict[str, Any]]:
     """One entry for each study that was run in `folder`, the latest last. A silent run's state is "lost"."""
-    if read_json(folder / "run.json") is None:
-        raise InputError(f"{folder} is not a run folder: it has no run.json.")
+    if not is_run_folder(folder):
+        raise InputError(f"{folder} is not a run folder: it has no {RUN_MARKER}.")
     names = [name for name in files_under(folder / JOURNALS) if name.endswith(".json")]
     entries = [entry for name in names if (entry := read_json(folder / JOURNALS / name))]
     for entry in entries:

@@ -8,13 +8,11 @@ from upath import UPath
 
 from beamfactory.datasets.recipe import Recipe
 from beamfactory.datasets.store import Store
+from beamfactory.formats import is_run_folder, mark_run_folder
 from beamfactory.journal import JOURNALS
-from beamfactory.storage import locate, read_json, write_json
+from beamfactory.storage import locate, read_json
 from beamfactory.training.loop import History
 from beamfactory.trials import Trial
-from beamzoo.errors import InputError
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -25,13 +23,8 @@ class RunFolder:
     def at(cls, where: str | os.PathLike[str] | UPath) -> Self:
         """Open a run folder, or start one."""
         path = locate(where)
-        stored = read_json(path / "run.json")
-        if stored is None:
-            write_json(path / "run.json", {"format_version": FORMAT_VERSION})
-        elif (
-            not isinstance(stored, dict) or stored.get("format_version", FORMAT_VERSION + 1) > FORMAT_VERSION
-        ):
-            raise InputError(f"{path}/run.json is not in a format that this release reads; upgrade beamzoo.")
+        if not is_run_folder(path):
+            mark_run_folder(path)
         return cls(path)
 
     def store(self, recipe: Recipe) -> Store:

@@ -84,5 +84,9 @@ def read_json(path: UPath) -> Any:
 
 
 def fingerprint(*values: Any) -> str:
-    """A short name that changes whenever any of the JSON `values` does."""
+    """A short name that changes whenever any of the JSON `values` does.
+
+    Stored work is found by such names, so a new setting must stay out of them while it has its default:
+    see docs/storage.md.
+    """
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from beamfactory.datasets.recipe import Examples, Recipe, Split
 from beamfactory.families import Family, Hyperparameters, find_family
 from beamfactory.scanner_settings import ScannerSettings
@@ -26,7 +28,8 @@ class Trial:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.data.model_dump(mode="json") | self.training.model_dump(mode="json")
+        """Every setting, including any that `exclude_if` keeps out of the name while it has its default."""
+        return dict(to_jsonable_python(dict(self.data) | dict(self.training)))
 
     @property
     def datasets(self) -> list[tuple[Recipe, int]]:

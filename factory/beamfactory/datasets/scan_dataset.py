@@ -13,7 +13,8 @@ from upath import UPath
 from beamfactory.datasets.acquisition_json import acquisition_from_json
 from beamfactory.datasets.phantom_scans import PhantomScans
 from beamfactory.datasets.store import DamagedStoreError, Store
-from beamfactory.storage import locate, read_json
+from beamfactory.formats import is_run_folder
+from beamfactory.storage import locate
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError, unknown_name
@@ -41,7 +42,7 @@ class ScanDataset(Dataset[dict[str, torch.Tensor]]):
             )
         self._stored = tuple(store.recipe.columns)
         self.arrays = tuple(map(self._known, arrays or self._stored))
-        attributes = read_json(store.path / "zarr.json")["attributes"]
+        attributes = store.attributes
         self.acquisition = acquisition_from_json(attributes["acquisition"])
         self.x, self.z = (np.array(attributes["grid"][axis]) for axis in "xz")
         self.conditions: list[str] = attributes["conditions"]
@@ -80,7 +81,7 @@ class NoSuchScanError(InputError, IndexError):
 
 
 def _find_store(path: UPath, split: str) -> UPath:
-    if not (path / "run.json").exists():
+    if not is_run_folder(path):
         return path
     stores = sorted((path / "datasets").glob(f"{PhantomScans.kind}-*.zarr"))
     chosen = [store for store in stores if store.name.split("-")[1] == split]

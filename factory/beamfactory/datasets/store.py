@@ -18,11 +18,11 @@ from zarr.storage import MemoryStore
 
 from beamfactory.datasets.card import write_card
 from beamfactory.datasets.recipe import Column, Recipe
+from beamfactory.formats import DATASET_FORMAT, check_format
 from beamfactory.storage import files_under, fingerprint, read_json, read_whole, write_json, write_whole
 from beamzoo.arrays import Array
 from beamzoo.errors import BeamzooError, InputError
 
-FORMAT_VERSION = 1
 _METADATA = "zarr.json"
 _CHUNK_BYTES = 2**20
 
@@ -45,17 +45,13 @@ class Store:
             raise InputError(
                 f"{path} is not a beamfactory dataset: its zarr.json is missing or holds no recipe."
             )
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has dataset format {stored['format_version']}; upgrade beamzoo to read it."
-            )
         return cls(path, Recipe.from_json(stored["recipe"]))
 
     def reserve(self, rows: int) -> None:
         """Create the store, or grow it to whole shards that hold `rows`. No shard is touched."""
         stored = _attributes(self.path).get("recipe")
         if stored is None:
-            attributes = {"format_version": FORMAT_VERSION, "recipe": self.recipe.to_json()}
+            attributes = {"format_version": DATASET_FORMAT, "recipe": self.recipe.to_json()}
             attributes |= self.recipe.examples.attributes(self.recipe.scanner)
             write_json(
                 self.path / _METADATA, {"attributes": attributes, "zarr_format": 3, "node_type": "group"}
@@ -72,6 +68,10 @@ class Store:
             files: dict[str, Any] = {}
             self._array(name, length, files)
             write_whole(self.path / name / _METADATA, files[_METADATA].to_bytes())
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return _attributes(self.path)
 
     @property
     def rows(self) -> int:
@@ -184,7 +184,10 @@ class Store:
 
 
 def _attributes(path: UPath) -> dict[str, Any]:
-    return dict((read_json(path / _METADATA) or {}).get("attributes", {}))
+    stored = dict((read_json(path / _METADATA) or {}).get("attributes", {}))
+    if "recipe" in stored:
+        check_format(stored, DATASET_FORMAT, path, "dataset")
+    return stored
 
 
 def _record(shard: int) -> str:
