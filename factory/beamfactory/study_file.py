@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from beamfactory.datasets.draws import EMBEDDED
 from beamzoo.errors import InputError, unknown_name
-from beamzoo.settings import read_yaml
+from beamzoo.settings import parse_yaml, read_yaml
 
 SHIPPED = Path(__file__).parent / "studies"
 # The keys whose values name files. Each may lie within lists at any level.
-_FILE_KEYS = ("measured.file", "data.folder", "data.phantoms.pictures")
+_FILE_KEYS = (
+    "measured.file",
+    "measured.parameters.description",
+    "data.folder",
+    "data.parameters.description",
+    "data.phantoms.pictures",
+)
 
 
 def shipped_studies() -> list[str]:
@@ -60,7 +63,4 @@ def _apply(override: str, values: dict[str, Any]) -> None:
         values = values[section]
         if not isinstance(values, dict):
             raise InputError(f"The override {override!r} reaches into {section}, which holds no keys.")
-    try:
-        values[key] = YAML(typ="safe", pure=True).load(text)
-    except YAMLError:
-        raise InputError(f"The value in the override {override!r} is not valid YAML.") from None
+    values[key] = parse_yaml(text, f"The value in the override {override!r}")

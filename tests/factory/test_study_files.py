@@ -9,6 +9,7 @@ from beamfactory.cli import main
 from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.study_file import shipped_studies
 from beamzoo.errors import InputError
+from beamzoo.readers.reading import SAMPLE
 
 CLEAN = """\
 family: stft-dnn
@@ -80,9 +81,19 @@ def test_other_encodings_are_read_or_named(write):
         load_study(write(CLEAN, "cp1252"))
 
 
-def test_a_no_break_space_is_named(write):
-    with pytest.raises(InputError, match="no-break spaces"):
-        load_study(write(CLEAN.replace("family: ", "family:\N{NO-BREAK SPACE}")))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("clean", "typed", "message"),
+    [
+        ("family: ", "family:\N{NO-BREAK SPACE}", "no-break spaces"),
+        ("  wave", "\twave", "wave: focused.*It holds tabs"),
+        ("focus: 0.07", "focus: 0.07\t", "focus: 0.07.*It holds tabs"),
+        ("focus: 0.07", "focus:0.07", "focus:0.07"),
+    ],
+)
+def test_bad_syntax_is_shown_with_any_invisible_cause(write, encoding, clean, typed, message):
+    with pytest.raises(InputError, match=f"(?s)étude 1.yaml is not valid YAML.*{message}"):
+        load_study(write(CLEAN.replace(clean, typed), encoding))
 
 
 def test_a_duplicate_key_is_an_error(write):
@@ -95,6 +106,18 @@ def test_files_are_found_from_the_studys_folder(write):
         CLEAN + "measured: [{label: a, file: ma sonde.mat, lesion: disc 0 9 1, background: disc 4 9 1}]"
     )
     assert load_study(path).measured[0].file == str(path.with_name("ma sonde.mat"))
+
+
+def test_a_measured_scan_is_scored_again_once_its_description_changes(write):
+    regions = "lesion: disc 0 9 1, background: disc 4 9 1"
+    path = write(
+        CLEAN + f"measured: [{{label: a, file: {SAMPLE}, parameters: {{description: lab.yaml}}, {regions}}}]"
+    )
+    keys = []
+    for speed in (1540, 1480, 1540):
+        path.with_name("lab.yaml").write_text(f"c: {speed}")
+        keys.append(load_study(path).measured[0].read().key)
+    assert keys[0] == keys[2] != keys[1]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +141,11 @@ def test_files_are_found_from_the_studys_folder(write):
         (["scanner.transmits=[{origin: 3 cm}]"], "origin, 30 mm, is beyond"),
         (["scanner.receive_elements=192"], "receive_elements exceeds"),
         (["scanner.cycles=2", "scanner.echo_bandwidth=0.5"], "give only one"),
+        (["scanner.angles=2,5 deg"], "write '2.5 deg' or '2, 5 deg'"),
+        (["training.weight_decay=true"], "weight_decay must be a number, not true"),
+        (["grid.max_epochs=[true]"], "max_epochs must be a number"),
+        (["selection.depths=[70]"], r"selection.depths.0: .*'70 mm'\?$"),
+        (["tag=2026-13-45"], "override 'tag=2026-13-45' is not valid YAML"),
         (["scanner.cycles=0"], "cycles = 0"),
         (["training.examples=100,000"], "training.examples"),
         (PLANE, "data.depths is needed"),

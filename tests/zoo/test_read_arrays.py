@@ -189,7 +189,10 @@ def test_descriptions_as_people_type_them(tmp_path, old, new):
     [
         ("c: 1540", "c: 1540\nc: 1480", 'duplicate key "c"'),
         ("5000000.0", "5,0 MHz", "fc: 5,0 MHz is not a number with a decimal point"),
-        ("0.0000021", "2,1 us", "t0"),
+        ("0.0000021", "2,1 us", "t0: 2,1 us could be one number or two; write '2.1 us'"),
+        ("c: 1540", "C: 1540", "scan.yaml: Unknown key 'C'"),
+        ("c: 1540", "c: 1540\naperture: true", "aperture must be a number, not true"),
+        ("c: 1540", "c:\t1540", r"(?s)c:\t1540.*It holds tabs"),
         ("file: rf.npy", "", "no `file` key"),
         ("rf.npy", "absent.npy", "absent.npy: No such file"),
     ],

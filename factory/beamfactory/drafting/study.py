@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 
 from beamfactory.drafting.scanner import in_mm, probe_lines, sequence_lines
 from beamfactory.reporting.templating import TEMPLATES
@@ -19,6 +18,7 @@ from beamzoo.channel_data import ChannelData
 from beamzoo.errors import InputError
 from beamzoo.focusing.grids import default_grid
 from beamzoo.probes import Probe
+from beamzoo.settings import parse_yaml
 
 _FEWEST_CHANNELS, _MOST_CHANNELS = 65, 129
 # In wavelengths. Tissue leaves little echo from beyond the deepest.
@@ -52,7 +52,7 @@ def draft_study(
 
 def _rendered(template: str, values: dict[str, Any]) -> tuple[str, Any]:
     text = TEMPLATES.get_template(template).render(values)
-    return text, YAML(typ="safe", pure=True).load(text)
+    return text, parse_yaml(text, template)
 
 
 def _heading(scanner: ScannerSettings) -> dict[str, str]:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 import beamzoo
+from beamfactory.datasets.acquisition_json import acquisition_to_json
 from beamfactory.scoring.exam import CONTRAST_METRICS, Measurement
 from beamfactory.storage import fingerprint
 from beamzoo.acquisition import Acquisition
@@ -32,10 +33,15 @@ class MeasuredScan(Settings):
 
     def read(self) -> "MeasuredExam":
         scan = beamzoo.read(self.file, **self.parameters).select(self.transmits, [self.frame])
+        acquisition = scan.acquisition
+        # A scan description may change how the same samples are imaged.
         key = fingerprint(
-            hashlib.sha256(scan.rf.data).hexdigest(), self.model_dump(mode="json", exclude={"file"})
+            hashlib.sha256(scan.rf.data).hexdigest(),
+            acquisition_to_json(acquisition),
+            [acquisition.demodulation_frequency, acquisition.bandwidth, acquisition.delayed],
+            self.model_dump(mode="json", exclude={"file", "parameters"}),
         )
-        return MeasuredExam(key, self.label, scan.acquisition, scan.rf, self.lesion, self.background)
+        return MeasuredExam(key, self.label, acquisition, scan.rf, self.lesion, self.background)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ _AXIS_SYNONYMS = {"angle": "transmit", "line": "transmit", "channel": "element",
 
 def _as_list(values: Any) -> list[Any]:
     """A list from one value, an array, or text such as "-5, 0, 5 deg". A lone unit at the end serves all."""
+    if isinstance(values, str) and re.fullmatch(r"\s*[-+]?\d+,\d+\s*[^\d\s.,;]+\s*", values):
+        one, two = values.replace(",", "."), values.replace(",", ", ")
+        raise InputError(f"{values} could be one number or two; write '{one}' or '{two}'.")
     items: list[Any] = []
     for value in values if isinstance(values, list | tuple) else np.ravel(values).tolist():
         is_text = isinstance(value, str)

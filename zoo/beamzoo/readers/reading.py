@@ -43,8 +43,9 @@ def read(
             raise InputError(f"{path} has no `file` key to say which scan it describes.")
         path = path.parent / Path(str(data_file)).expanduser()
     values = {key: value for key, value in [*described.items(), *parameters.items()] if value is not None}
+    source = f"parameters, with {description}" if description else "parameters"
     with _blaming(path):
-        scan = _read_tree(open_tree(path), values)
+        scan = _read_tree(open_tree(path), values, source)
 
     def read_record(frame: int, transmit: int) -> Array:
         with _blaming(path):
@@ -58,18 +59,18 @@ def sample() -> ChannelData:
     return read(SAMPLE)
 
 
-def _read_tree(root: Node, values: dict[str, Any]) -> ChannelData:
+def _read_tree(root: Node, values: dict[str, Any], source: str) -> ChannelData:
     values = {key: plain.look_up(root, key, value) for key, value in values.items()}
     reader = next((module for module in _FORMATS if "axes" not in values and module.recognises(root)), plain)
     if unused := FORMAT_KEYS & values.keys() - reader.KEYS:
         raise InputError(f"{', '.join(sorted(unused))} does not apply to this format.")
     if reader is not plain:
-        given = ScanParameters.parse(values, "parameters")
+        given = ScanParameters.parse(values, source)
         return override(reader.read(root, given), given)
     stated = must.stated_parameters(root) or plain.stated_parameters(root, set(values))
     for key in values.keys() & _SUPERSEDES:
         stated = {name: value for name, value in stated.items() if name not in _SUPERSEDES[key]}
-    return plain.read(root, ScanParameters.parse(stated | values, "parameters"))
+    return plain.read(root, ScanParameters.parse(stated | values, source))
 
 
 @contextmanager
