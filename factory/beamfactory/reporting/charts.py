@@ -13,11 +13,11 @@ from beamfactory.outcome import Outcome
 from beamfactory.scoring.cysts import CystExam
 from beamfactory.scoring.sittings import measurements
 from beamfactory.scoring.subjects import Subject
-from beamfactory.scoring.summaries import HEADINGS, cnr_by_depth, mean_by
+from beamfactory.scoring.summaries import CONTRAST_HEADINGS, HEADINGS, cnr_by_depth, in_noise
 from beamzoo.figures import bmode_figure, figure_bytes
 from beamzoo.metrics import contrast
 
-AXIS_LABELS = {"cr": "CR (dB)", "cnr": "CNR (Luchies, dB)", "speckle_snr": "speckle SNR"}
+AXIS_LABELS = {metric: CONTRAST_HEADINGS[metric] for metric in ("cr", "cnr", "speckle_snr")}
 _BASELINE_STYLES = ("--", ":", "-.")
 
 
@@ -100,16 +100,12 @@ def _sortable(values: pd.Series) -> pd.Series:
     return values if values.dtype != object else values.astype(str)
 
 
-def _curve(table: pd.DataFrame, metric: str) -> pd.Series:
-    return mean_by(table[(table.metric == metric) & table.snr.notna()], "snr")
-
-
 def _against_snr(row: Any, models: Mapping[str, pd.DataFrame], baselines: Mapping[str, pd.DataFrame]) -> None:
     for axes, (metric, label) in zip(row, AXIS_LABELS.items(), strict=True):
         for name, table in models.items():
-            axes.plot(_curve(table, metric), "o-", markersize=4, label=name)
+            axes.plot(in_noise(table, metric), "o-", markersize=4, label=name)
         for index, (name, table) in enumerate(baselines.items()):
-            axes.plot(_curve(table, metric), label=name, **baseline_style(index))
+            axes.plot(in_noise(table, metric), label=name, **baseline_style(index))
         axes.set(xlabel="channel SNR (dB)", ylabel=label)
     row[-1].legend(fontsize=7, loc="center left", bbox_to_anchor=(1, 0.5))
 
@@ -154,7 +150,7 @@ def _loss(outcome: Outcome, references: Mapping[str, pd.DataFrame]) -> Figure:
     for axes, (name, rows) in zip(grid[0], groups, strict=True):
         axes.scatter(rows.validation_loss, rows.cnr, s=14)
         for index, (label, table) in enumerate(references.items()):
-            axes.axhline(_curve(table, "cnr").mean(), label=label, **baseline_style(index))
+            axes.axhline(in_noise(table, "cnr").mean(), label=label, **baseline_style(index))
         title = f"{name}\nR² = {r_squared(rows.validation_loss, rows.cnr):.2f}"
         axes.set(xlabel="validation loss", ylabel=HEADINGS["cnr"], title=title.strip())
         axes.locator_params("x", nbins=4)
@@ -168,12 +164,12 @@ def _channel_snr(
     figure, grid = panels(1, 1, width=5, height=3.4)
     axes: Axes = grid[0, 0]
     for table in tables:
-        axes.plot(_curve(table, "channel_snr"), color="C0", alpha=0.3, linewidth=0.8)
-    best = _curve(winner, "channel_snr")
+        axes.plot(in_noise(table, "channel_snr"), color="C0", alpha=0.3, linewidth=0.8)
+    best = in_noise(winner, "channel_snr")
     axes.plot(best, "o-", color="C1", label="winner")
     axes.plot(best.index, best.index, color="k", label="input")
     for index, (label, table) in enumerate(references.items()):
-        if len(curve := _curve(table, "channel_snr")):
+        if len(curve := in_noise(table, "channel_snr")):
             axes.plot(curve, label=label, **baseline_style(index))
     axes.set(xlabel="channel SNR in (dB)", ylabel="channel SNR out (dB)")
     axes.legend(fontsize=8)

@@ -5,7 +5,7 @@ import pandas as pd
 from beamfactory.outcome import Outcome
 from beamfactory.scoring.sittings import Sitting, measurements
 from beamfactory.scoring.subjects import Subject
-from beamfactory.scoring.summaries import in_table_units, mean_by
+from beamfactory.scoring.summaries import CONTRAST_HEADINGS, in_noise, in_table_units, mean_by
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -18,8 +18,7 @@ def noise_table(outcome: Outcome) -> pd.DataFrame:
     """CNR for each contender and channel SNR."""
     depths = outcome.study.selection.depths
     curves = {
-        label: mean_by(table[(table.metric == "cnr") & table.snr.notna() & table.depth.isin(depths)], "snr")
-        for label, table in outcome.tested.items()
+        label: in_noise(table[table.depth.isin(depths)], "cnr") for label, table in outcome.tested.items()
     }
     return pd.DataFrame(curves).sort_index(ascending=False).rename(lambda snr: f"{snr:+g} dB").T
 
@@ -30,10 +29,8 @@ def measured_table(outcome: Outcome) -> pd.DataFrame:
         for label, subject in outcome.contenders.items()
     }
     table = pd.concat({label: mean_by(rows, ["case", "metric"]).unstack() for label, rows in tables.items()})
-    names = {"cr": "CR (dB)", "cnr": "CNR (Luchies, dB)", "gcnr": "gCNR", "speckle_snr": "speckle SNR"}
-    return table.set_axis([f"{case}: {label}" for label, case in table.index])[list(names)].rename(
-        columns=names
-    )
+    labels = [f"{case}: {label}" for label, case in table.index]
+    return table.set_axis(labels)[list(CONTRAST_HEADINGS)].rename(columns=CONTRAST_HEADINGS)
 
 
 def candidate_table(outcome: Outcome) -> pd.DataFrame:

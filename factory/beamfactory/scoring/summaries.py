@@ -4,6 +4,12 @@ import numpy as np
 import pandas as pd
 
 BLUR_METRICS = ("speckle_snr", "lateral_width", "axial_width")
+CONTRAST_HEADINGS = {
+    "cr": "CR (dB)",
+    "cnr": "CNR (Luchies, dB)",
+    "gcnr": "gCNR",
+    "speckle_snr": "speckle SNR",
+}
 HEADINGS = {
     "cnr": "mean CNR (Luchies, dB)",
     "cr": "CR, no noise (dB)",
@@ -42,5 +48,10 @@ def blur(table: pd.DataFrame, reference: pd.DataFrame) -> float:
     return float((own / allowed).fillna(np.inf).max())
 
 
+def in_noise(table: pd.DataFrame, metric: str, by: str = "snr") -> pd.Series:
+    """A metric's mean on the noisy scans, for each channel SNR or each depth."""
+    return mean_by(table[(table.metric == metric) & table.snr.notna()], by)
+
+
 def cnr_by_depth(table: pd.DataFrame) -> pd.Series:
-    return mean_by(table[(table.metric == "cnr") & table.snr.notna()], "depth")
+    return in_noise(table, "cnr", by="depth")
