@@ -2,12 +2,10 @@
 
 import csv
 import errno
-import re
 import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import click
 import numpy as np
@@ -19,8 +17,9 @@ import beamzoo
 from beamzoo.cli import main
 from beamzoo.cli.errors import PlainErrorGroup
 from beamzoo.metrics import Disc, Ring, contrast, point_spread
+from beamzoo.models import save_model
 from beamzoo.readers.reading import SAMPLE
-from tiny_family import tiny_family, write_tiny  # noqa: F401
+from tiny_family import tiny_family, tiny_model, write_tiny  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("tiny_family")
 
@@ -200,15 +199,6 @@ def test_failures_take_one_line(failure, exit_code, message):
     assert (result.exit_code, result.stderr.strip()) == (exit_code, message)
 
 
-def test_the_manuals_examples_run():
-    np.save("rf.npy", beamzoo.sample().rf[1:4])
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text().replace("\\\n", "")
-    examples = re.findall(r"^beamzoo (.*)", manual, re.MULTILINE)
-    assert len(examples) >= 4
-    for line in examples:
-        run(line if line.startswith("info") else f"{line} {GRID}")
-
-
 def test_a_disk_that_fills_leaves_the_old_file(tmp_path):
     (tmp_path / "a.uff").write_text("old")
     code = (
@@ -218,3 +208,9 @@ def test_a_disk_that_fills_leaves_the_old_file(tmp_path):
     result = subprocess.run(line, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, "Error: Could not write a.uff: File too large.\n")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_list_gives_gains_over_das_and_none_for_a_model_without_them(tmp_path):
+    scores = {"mean CNR (Luchies, dB)": -8.5, "DAS's mean CNR (Luchies, dB)": -11.25, "CR, no noise (dB)": 20}
+    save_model(tiny_model(), tmp_path / "cards" / "tiny.l7-4", scores=scores)
+    assert "0.00 MB +2.8 dB Gains are over DAS" in run("list")

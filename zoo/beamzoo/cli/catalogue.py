@@ -1,14 +1,22 @@
 """`beamzoo list`, `info` and `pull`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from beamzoo.cli.scans import SAMPLE_NAME, ScanCommand, describe_scan, open_scan
 from beamzoo.cli.tables import print_facts, print_rows
 
+if TYPE_CHECKING:
+    from beamzoo.models import StoredModel
+
 SCAN_SUFFIXES = (".mat", ".uff", ".h5", ".hdf5", ".npy", ".npz", ".yaml", ".yml")
+_GAINS = {"CNR gain": "mean CNR (Luchies, dB)", "CR gain": "CR, no noise (dB)"}
+_ABOUT_GAINS = (
+    "Gains are over DAS, each on its own card's cysts and noise, so they do not rank the models.\n"
+    "`beamzoo info NAME` has the figures, and the scans that a model accepts."
+)
 
 
 @click.command("list")
@@ -18,13 +26,24 @@ def list_(hub: str | None) -> None:
     from beamzoo.models import catalogue
 
     if models := catalogue(hub):
-        print_rows([model.summary() for model in models])
+        print_rows([_row(model) for model in models])
+        click.echo(f"\n{_ABOUT_GAINS}")
     else:
         click.echo(f"No pretrained models{f' at {hub}' if hub else ''}.")
     if hub is None:
         from beamzoo.classical import CLASSICAL
 
         click.echo(f"\nClassical, for any scan: {', '.join(CLASSICAL)}")
+
+
+def _row(model: "StoredModel") -> dict[str, str]:
+    """A score alone would mislead: a card's noise can put even DAS's CNR far below zero."""
+    row, scores = model.summary(), model.config.scores
+    del row["scores"]
+    for column, heading in _GAINS.items():
+        own, das = scores.get(heading), scores.get(f"DAS's {heading}")
+        row[column] = "" if own is None or das is None else f"{own - das:+.1f} dB"
+    return row
 
 
 @click.command(cls=ScanCommand)
