@@ -1,7 +1,6 @@
 """The package in docs/new-family.md, taken through its scaling study by the page's own commands."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -10,7 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-PAGE = (Path(__file__).parents[2] / "docs" / "new-family.md").read_text()
+from manual import ROOT, blocks, commands, write_files
+
+PAGE = ROOT / "docs" / "new-family.md"
 
 
 def declare_entry_points(folder):
@@ -26,12 +27,11 @@ def declare_entry_points(folder):
 
 
 def test_a_users_family_goes_through_a_scaling_study_and_images(tmp_path):
-    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', PAGE, re.DOTALL):
-        (tmp_path / name).write_text(text)
+    write_files(PAGE, tmp_path)
     declare_entry_points(tmp_path)
     paths = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    _install, *commands = re.search(r"```sh\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
-    for command in commands:
+    _install, *lines = commands(next(block for block in blocks(PAGE) if block.language == "sh"))
+    for command in lines:
         program, *arguments = shlex.split(command)
         done = subprocess.run(
             [Path(sys.executable).with_name(program), *arguments],
