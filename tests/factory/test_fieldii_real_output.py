@@ -8,6 +8,11 @@ from beamfactory import fieldii as f2
 from reference_simulator import correlation
 
 
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    return request.getfixturevalue("gpu") if request.param == "gpu" else "cpu"
+
+
 def hanning(count):
     """MATLAB's window, which has no zeros at its ends."""
     return np.hanning(count + 2)[1:-1]
@@ -31,13 +36,13 @@ def assert_matches(ours, theirs, least_correlation):
     assert gain == pytest.approx(1, abs=0.03)
 
 
-def test_channels_of_a_steered_line_with_dynamic_focus(test_data):
+def test_channels_of_a_steered_line_with_dynamic_focus(test_data, device):
     setup, phantom, line = (
         loadmat(test_data / "fieldii" / "channels" / name, simplify_cells=True)
         for name in ("probeUS.mat", "pht_data.mat", "line102.mat")
     )
     probe, scan = setup["probe"], setup["img"]
-    f2.field_init(0)
+    f2.field_init(0, device=device)
     f2.set_sampling(scan["fs"])
     geometry = (64, probe["width"], probe["element_height"], probe["kerf"], 5, 5, probe["focus"])
     send, listen = f2.xdc_linear_array(*geometry), f2.xdc_linear_array(*geometry)

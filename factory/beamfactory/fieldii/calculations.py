@@ -12,11 +12,13 @@ from beamfactory.fieldii.arrays import xdc_get
 from beamfactory.fieldii.controls import checked_count
 from beamfactory.fieldii.impulse_response import add_trapezoids
 from beamfactory.fieldii.state import program
+from beamfactory.simulation.engine import Engine, engine_on
 from beamfactory.simulation.rig import Rig
 from beamfactory.simulation.scatterers import Scatterers, checked_positions
 from beamfactory.simulation.waveform import Waveform
 from beamfactory.simulation.windows import Windows
 from beamzoo.arrays import Array
+from beamzoo.devices import CPU
 from beamzoo.errors import InputError
 
 MAX_VALUES = 2**29
@@ -91,9 +93,8 @@ def _rig(*handles: int) -> tuple[Rig, float]:
     pulse = reduce(np.convolve, [each.impulse_response for each in transducers], sender.excitation)
     peak, together = np.abs(pulse).max(), np.ones((1, len(send.along)))
     waveform = Waveform(pulse / peak, fs, averagings=len(handles))
-    rig = Rig(
-        send, listen, 0 * together, together, receivers, waveform, program().propagation, options["tolerance"]
-    )
+    setting = program().propagation, options["tolerance"], program().device
+    rig = Rig(send, listen, 0 * together, together, receivers, waveform, *setting)
     # Field II weights each of its convolutions with the sampling interval.
     return rig, float(peak * np.prod([each.strength / fs for each in transducers]))
 
@@ -108,7 +109,7 @@ def _echoes(rig: Rig, scale: float, scatterers: Scatterers, summed: bool = False
     )
     heard = np.ones(1, bool) if summed else (rig.receivers.ravel() >= 0)
     parts = ((slice(None), heard, windows) for windows in rig.echo_windows(scatterers, fs / step, summed))
-    data, first = _assemble(parts, signals)
+    data, first = _assemble(parts, signals, rig.engine)
     return data.T * scale, first * step / fs
 
 
@@ -117,12 +118,12 @@ def _pulses(rig: Rig, scale: float, points: Any, two_way: bool) -> Signals:
     parts = (
         (members, slice(None), windows) for members, windows in rig.pulse_windows(positions, fs, two_way)
     )
-    data, first = _assemble(parts, len(positions))
+    data, first = _assemble(parts, len(positions), engine_on(CPU))
     return data.T * scale, first / fs
 
 
 def _assemble(
-    parts: Iterable[tuple[Array | slice, Array | slice, Windows]], signals: int
+    parts: Iterable[tuple[Array | slice, Array | slice, Windows]], signals: int, engine: Engine
 ) -> tuple[Array, int]:
     """Add up (rows, those of them that count, their windows) in a record that grows to hold them all."""
     data, first, end = _zeros(signals, 1), None, 0
@@ -138,9 +139,9 @@ def _assemble(
             shift = max(first - low, 0)
             grown[:, shift : shift + data.shape[1]] = data
             data, first = grown, first - shift
-        piece = np.zeros((len(windows.starts), high - low), np.float32)
-        windows.add_to(piece, low)
-        data[rows, low - first : high - first] += piece
+        data[rows, low - first : high - first] += engine.record(
+            [windows], (len(windows.starts), high - low), low
+        )
     return (data, 0) if first is None else (data[:, : end - first], first)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from beamfactory.fieldii.transducer import Transducer
 from beamfactory.simulation.medium import NEPERS_PER_DECIBEL, Propagation
 from beamzoo import quantities
+from beamzoo.devices import AUTO, choose_device
 from beamzoo.errors import InputError, unknown_name
 from beamzoo.quantities import Quantity
 
@@ -32,6 +33,7 @@ _handles = itertools.count(1)
 
 @dataclass
 class Program:
+    device: str
     options: dict[str, float] = field(default_factory=lambda: {name: OPTIONS[name][0] for name in OPTIONS})
     transducers: dict[int, Transducer] = field(default_factory=dict)
 
@@ -65,9 +67,9 @@ def program() -> Program:
     return _running[0]
 
 
-def field_init(suppress: int = 0) -> None:
+def field_init(suppress: int = 0, *, device: object = AUTO) -> None:
     """Start afresh, with c = 1540 m/s, fs = 100 MHz and no apertures. Nothing is ever printed."""
-    _running[:] = [Program()]
+    _running[:] = [Program(choose_device(device))]
 
 
 def field_end() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from beamfactory.simulation import Scanner, beam_pattern
 from beamzoo import quantities
 from beamzoo.acquisition import Acquisition
+from beamzoo.devices import CPU
 from beamzoo.transmit import Transmit
 
 # The -6 dB width of sinc(x).
@@ -71,5 +72,7 @@ def _slice_thickness(scanner: Scanner, depth: float) -> float:
     )
     y = np.linspace(0, reach, 256)
     positions = np.stack([np.zeros_like(y), y, np.full_like(y, depth)], axis=1)
-    two_way = np.abs(beam_pattern(replace(scanner, acquisition=element, dead_elements=()), positions)) ** 2
+    alone = replace(scanner, acquisition=element, dead_elements=())
+    # The cell sets how many scatterers are drawn, which must not depend on the device.
+    two_way = np.abs(beam_pattern(alone, positions, device=CPU)) ** 2
     return float(2 * y[two_way >= two_way.max() / 2].max() + y[1])

@@ -1,11 +1,11 @@
 """Kernels for one element: its paths to the scatterers, and its response summed over its patches."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from beamfactory.simulation.vectors import BLOCK, add_scaled, hot, registers, scaled, turn, zero
+from beamfactory.simulation.element_response import patch_terms, patch_wave, path_factor
+from beamfactory.simulation.vectors import BLOCK, add_scaled, hot, registers, zero
 from beamzoo.arrays import Array
 from beamzoo.focusing.lanes import WIDTH, fill, load, load_pair, store_pair, times
 
@@ -49,41 +49,21 @@ def trace_paths(points: Array, elements: Array, slowness: float, bearings: Array
 def sum_patches(
     views: Array, patches: Array, shape: Array, medium: Array, soft_baffle: bool, terms: Array, table: Array
 ) -> None:
-    """Fill table[band, view] with an element's response, less its main delay and spreading.
-
-    `views` has rows x, y and z in the element's frame, and the distance that is taken out. `patches` has
-    rows x, y, z and the normal's y and z. `shape` is a patch's width and height, and the weight of the
-    wavefront's bulge across it. `medium` [3, band, lane] holds turns per metre without dispersion, further
-    turns per metre, and nepers per metre. `terms` [4, patch] is working space.
-    """
-    count, tiny, one = patches.shape[1], np.float32(1e-9), np.float32(1)
-    half_width, half_height = shape[0] / np.float32(2), shape[1] / np.float32(2)
-    norm = np.float32(1 / (4 * math.pi**2 * count))
+    """Fill table[band, view] from the parts of a `Table`. `terms` [4, patch] is working space."""
+    count, size = patches.shape[1], (shape[0], shape[1], shape[2])
     for view in range(views.shape[1]):
-        x, y, z, main = views[0, view], views[1, view], views[2, view], views[3, view]
+        place = views[0, view], views[1, view], views[2, view], views[3, view]
         for p in range(count):
-            dx, dy, dz = x - patches[0, p], y - patches[1, p], z - patches[2, p]
-            distance = np.sqrt(dx * dx + dy * dy + dz * dz + tiny * tiny)
-            inverse = one / distance
-            across = abs(dx * inverse * half_width) + tiny
-            up = abs((dy * patches[4, p] - dz * patches[3, p]) * inverse * half_height) + tiny
-            bulge = half_width * half_width + half_height * half_height - across * across - up * up
-            facing = (dy * patches[3, p] + dz * patches[4, p]) * inverse if soft_baffle else one
-            terms[0, p] = main - distance - shape[2] * bulge * inverse
-            terms[1, p], terms[2, p] = across, up
-            terms[3, p] = norm * main * inverse * facing / (across * up)
+            terms[0, p], terms[1, p], terms[2, p], terms[3, p] = patch_terms(
+                place, patches, p, size, soft_baffle
+            )
         for band in range(len(table)):
             turns, total = load(medium, (0, band)), zero()
             for p in range(count):
-                sincs = turn(turns, terms[1, p])[1] * turn(turns, terms[2, p])[1] * terms[3, p]
-                total = add_scaled(total, turn(turns, terms[0, p]), sincs)
-            # exp(-loss) as the 64th power of a short series.
-            loss = load(medium, (2, band)) * (main / np.float32(64))
-            kept = 1 / (1 + loss * (1 + loss * 0.5))
-            for _ in range(6):
-                kept = kept * kept
-            medium_factor = scaled(turn(load(medium, (1, band)), -main), kept / (turns * turns))
-            store_pair(table, (band, view), times(total, medium_factor))
+                phase, amplitude = patch_wave(turns, (terms[0, p], terms[1, p], terms[2, p], terms[3, p]))
+                total = add_scaled(total, phase, amplitude)
+            factor = path_factor(turns, load(medium, (1, band)), load(medium, (2, band)), place[3])
+            store_pair(table, (band, view), times(total, factor))
 
 
 @hot

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from beamfactory.simulation import echo_kernels
 from beamfactory.simulation.aperture import Aperture
-from beamfactory.simulation.echo_kernels import Drive, complex_vectors, live_runs
+from beamfactory.simulation.echo_kernels import Drive, live_runs
+from beamfactory.simulation.engine import Engine, engine_on
 from beamfactory.simulation.medium import Propagation
-from beamfactory.simulation.proxies import CLUSTER, GROUP, cluster_order
-from beamfactory.simulation.sampling_kernels import Gates, sample_echoes
+from beamfactory.simulation.proxies import CLUSTER, cluster_order
+from beamfactory.simulation.sampling_kernels import Gates
 from beamfactory.simulation.scatterers import Scatterers
 from beamfactory.simulation.tiles import map_tiles, padded, split_into_tiles
 from beamfactory.simulation.vectors import BLOCK
@@ -20,6 +20,7 @@ from beamfactory.simulation.view import Arrivals, View
 from beamfactory.simulation.waveform import CUT_ENERGY, Waveform, energetic_range
 from beamfactory.simulation.windows import Windows, to_windows
 from beamzoo.arrays import Array
+from beamzoo.devices import CPU
 from beamzoo.errors import InputError
 from beamzoo.focusing.lanes import WIDTH, aligned_zeros
 from beamzoo.focusing.threads import run_all
@@ -43,11 +44,16 @@ class Rig:
     pulse: Waveform
     propagation: Propagation
     tolerance: float
+    device: str = CPU
+
+    @property
+    def engine(self) -> Engine:
+        return engine_on(self.device)
 
     def echo_windows(self, scatterers: Scatterers, fs: float, summed: bool = False) -> Iterator[Windows]:
         """Each tile's echoes on every transmit's channels, or their sum. Sample k lies at k / fs."""
-        transmits, elements = len(self.receivers), len(self.listen.along)
-        heard = np.zeros((transmits, elements + 1), bool)
+        transmits = len(self.receivers)
+        heard = np.zeros((transmits, len(self.listen.along) + 1), bool)
         np.put_along_axis(heard, self.receivers, True, axis=1)
         live, recorded = live_runs(heard[:, :-1]), self.receivers >= 0
         outputs = np.ascontiguousarray(np.expand_dims(self.receivers, 1 if summed else 2))
@@ -67,29 +73,25 @@ class Rig:
             starts, period = _periods(begin, end, fs, recorded)
             first_bin, *pulse = self._harmonics(band, period / fs, fs)
             drive = Drive.of(self.delays, self.weights, *pulse)
-            sent = send.response(drive.frequencies)
-            returned = sent if listen is send else listen.response(drive.frequencies)
-            spectra = complex_vectors(len(drive.frequencies), transmits, GROUP * math.ceil(elements / GROUP))
-            echo_kernels.echo_spectra(
-                sent, send.proxies, returned, listen.proxies, drive, amplitudes, live, spectra
-            )
-            return to_windows(spectra, outputs, first_bin, period, starts)
+            sent = send.plan(drive.frequencies)
+            returned = sent if listen is send else listen.plan(drive.frequencies)
+            spectra = self.engine.echo_spectra(sent, returned, drive, amplitudes, live)
+            return self.engine.to_windows(spectra, outputs, first_bin, period, starts)
 
         return map_tiles(work, self._tiles(positions, TILE_SIZE))
 
     def separate_echoes(self, positions: Array, times: Array) -> Array:
         """Each scatterer's echo [n, channel, k] at times[transmit, channel, k], summed over transmits."""
-        (channels, count), gates = times.shape[1:], Gates.of(times)
+        (channels, count), gates = times.shape[1:], Gates.of(times, self.receivers[0])
         first_time, last_time, longest = (
             times.min(axis=2),
             times.max(axis=2),
             (gates.last - gates.first).max(),
         )
-        out = np.empty((len(positions), channels, count), np.float32)
+        out = aligned_zeros(len(positions), *gates.when.shape[:2])
 
         def work(members: Array) -> None:
-            members = members[np.argsort(positions[members, 0])]
-            chosen = padded(members, BLOCK)
+            chosen = padded(members[np.argsort(positions[members, 0])], BLOCK)
             view, _, band = self._views(positions[chosen])
             blocks = view.arrivals(BLOCK)
             begin, end = spans = np.array(self._echo_spans(blocks, blocks), np.float32)
@@ -97,13 +99,12 @@ class Rig:
             reach = np.minimum(np.maximum(end - first_time, last_time - begin), end - begin + longest)
             period = float(reach.max(where=self.receivers >= 0, initial=1 / band[1]))
             drive = Drive.of(self.delays, self.weights, *self._harmonics(band, period, 2 / period)[1:])
-            echoes = aligned_zeros(len(chosen), *gates.when.shape[:2])
-            sample_echoes(view.response(drive.frequencies), drive, self.receivers[0], gates, spans, echoes)
-            out[members] = echoes.reshape(len(chosen), channels, -1)[: len(members), :, :count]
+            plan = view.plan(drive.frequencies)
+            self.engine.sample_echoes(plan, drive, gates, gates.hearing(spans), chosen, out)
 
         size = min(max(SEPARATE_TILE_VALUES // (channels * count), CLUSTER), SEPARATE_TILE_SIZE)
         run_all(work, self._tiles(positions, size))
-        return out
+        return out.reshape(len(positions), channels, gates.when.shape[1] * WIDTH)[..., :count]
 
     def field(self, positions: Array, frequency: float) -> Array:
         """The continuous-wave field [n, transmit] at `frequency`, as a factor on exp(2j pi f t)."""
@@ -114,7 +115,7 @@ class Rig:
                 self.send, positions[padded(members, BLOCK)], self.propagation, frequency, self.tolerance
             )
             drive = Drive.of(self.delays, self.weights, np.full((1, WIDTH), frequency), np.ones((1, WIDTH)))
-            out[members] = _field_spectra(view, drive)[: len(members), :, 0]
+            out[members] = self._field_spectra(view, drive)[: len(members), :, 0]
 
         run_all(work, self._tiles(positions, SEPARATE_TILE_SIZE))
         return out
@@ -122,7 +123,8 @@ class Rig:
     def pulse_windows(self, positions: Array, fs: float, two_way: bool) -> Iterator[tuple[Array, Windows]]:
         """Tile by tile, some positions and the wave that reaches each or, if `two_way`, its summed echo.
 
-        All elements fire together, apart from the apertures' own lags and gains.
+        All elements fire together, apart from the apertures' own lags and gains. On any device, these windows
+        are the processor's.
         """
 
         def work(members: Array) -> tuple[Array, Windows]:
@@ -136,7 +138,7 @@ class Rig:
             for view in views:
                 together = np.ones((1, len(view.aperture.along)))
                 drive = Drive.of(0 * together, together, frequencies, np.ones(frequencies.shape))
-                spectra = spectra * _field_spectra(view, drive)[: len(members)].reshape(
+                spectra = spectra * self._field_spectra(view, drive)[: len(members)].reshape(
                     -1, *frequencies.shape
                 )
             parts = np.stack([spectra.real, spectra.imag], axis=2, dtype=np.float32).swapaxes(0, 1)
@@ -151,7 +153,11 @@ class Rig:
             x, y, z = positions[depth.argmin()]
             raise InputError(f"The point ({x:g}, {y:g}, {z:g}) m lies behind the face of the probe.")
         per_metre = np.average(self.pulse.power[0], weights=self.pulse.power[1]) / self.propagation.c
-        return split_into_tiles(along * per_metre, depth * per_metre, size)
+        scale = self.engine.tile_scale(max(len(self.send.along), len(self.listen.along)))
+        return split_into_tiles(along * per_metre, depth * per_metre, scale * size, scale)
+
+    def _field_spectra(self, view: View, drive: Drive) -> Array:
+        return self.engine.field_spectra(view.plan(drive.frequencies), drive)
 
     def _views(self, positions: Array, transmits: int = 0) -> tuple[View, View, Band]:
         """How each aperture sees a tile, and the band that survives the way there and back."""
@@ -191,9 +197,3 @@ def _periods(begin: Array, end: Array, fs: float, wanted: Array | bool) -> tuple
     """Each signal's first sample, and a number of samples that holds any of those wanted."""
     starts = np.floor(begin * fs).astype(np.int64)
     return starts, fft.next_fast_len(int((end * fs - starts).max(where=wanted, initial=0)) + 2, real=True)
-
-
-def _field_spectra(view: View, drive: Drive) -> Array:
-    spectra = np.empty((len(view.depth), len(drive.delays), drive.frequencies.size), np.complex64)
-    echo_kernels.field_spectra(view.response(drive.frequencies), drive, spectra)
-    return spectra

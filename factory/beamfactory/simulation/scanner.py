@@ -15,6 +15,7 @@ from beamfactory.simulation.scatterers import Scatterers, checked_positions
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
 from beamzoo.channel_data import MAX_RECORD_VALUES, ChannelData
+from beamzoo.devices import AUTO, choose_device
 from beamzoo.errors import InputError, unknown_name
 
 BAFFLES = ("rigid", "soft")
@@ -91,7 +92,9 @@ class Scanner:
         )
 
 
-def simulate_scan(scanner: Scanner, scatterers: Scatterers, samples: int) -> ChannelData:
+def simulate_scan(
+    scanner: Scanner, scatterers: Scatterers, samples: int, device: object = AUTO
+) -> ChannelData:
     """Real float32 RF [transmit, channel, sample], with sample k at `t0 + k / fs`."""
     acquisition = scanner.acquisition
     shape = (len(acquisition.transmits), acquisition.channels, samples)
@@ -100,16 +103,17 @@ def simulate_scan(scanner: Scanner, scatterers: Scatterers, samples: int) -> Cha
             f"Cannot simulate RF of shape {shape}: it needs 2 samples or more, and may hold "
             f"{MAX_RECORD_VALUES:,} values a transmit and {MAX_SCAN_VALUES:,} in all."
         )
-    rf = np.zeros(shape, np.float32)
-    rig = replace(scanner.rig, delays=scanner.rig.delays - acquisition.t0[:, None])
-    for windows in rig.echo_windows(scatterers, acquisition.fs):
-        windows.add_to(rf.reshape(-1, samples))
+    rig = replace(
+        scanner.rig, delays=scanner.rig.delays - acquisition.t0[:, None], device=choose_device(device)
+    )
+    windows = rig.echo_windows(scatterers, acquisition.fs)
+    rf = rig.engine.record(windows, (math.prod(shape[:2]), samples)).reshape(shape)
     return ChannelData.from_array(rf, replace(acquisition, demodulation_frequency=None))
 
 
-def point_responses(scanner: Scanner, positions: Any, times: Any) -> Array:
+def point_responses(scanner: Scanner, positions: Any, times: Any, device: object = AUTO) -> Array:
     """The RF [n, channel, k] of each unit scatterer at times[transmit, channel, k], summed over transmits."""
-    rig, times = scanner.rig, np.asarray(times, float)
+    rig, times = replace(scanner.rig, device=choose_device(device)), np.asarray(times, float)
     if times.ndim != 3 or times.shape[:2] != rig.receivers.shape or times.size == 0:
         raise InputError(
             f"times has shape {times.shape}, but [transmit, channel, k] starts with {rig.receivers.shape}."
@@ -121,7 +125,7 @@ def point_responses(scanner: Scanner, positions: Any, times: Any) -> Array:
     return rig.separate_echoes(checked_positions(positions), times)
 
 
-def beam_pattern(scanner: Scanner, positions: Any, times: Any = 0.0) -> Array:
+def beam_pattern(scanner: Scanner, positions: Any, times: Any = 0.0, device: object = AUTO) -> Array:
     """The complex transmit field [n] at fc, summed over transmits with each taken at its own time.
 
     Compounding at a point takes `times` [transmit] as the moments at which each wave reaches that point.
@@ -130,5 +134,6 @@ def beam_pattern(scanner: Scanner, positions: Any, times: Any = 0.0) -> Array:
     times = np.asarray(times, float).ravel()
     if times.size not in (1, len(acquisition.transmits)):
         raise InputError(f"times has {times.size} values for {len(acquisition.transmits)} transmits.")
-    fields = scanner.rig.field(checked_positions(positions), acquisition.fc)
+    rig = replace(scanner.rig, device=choose_device(device))
+    fields = rig.field(checked_positions(positions), acquisition.fc)
     return np.asarray((fields * np.exp(2j * np.pi * acquisition.fc * times)).sum(axis=1))

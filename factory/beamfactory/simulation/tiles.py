@@ -20,8 +20,11 @@ MAX_SPRAWL = 40_000
 Result = TypeVar("Result")
 
 
-def split_into_tiles(along: Array, depth: Array, size: int) -> list[Array]:
-    """Indices of compact groups of at most `size` scatterers, from their coordinates in wavelengths."""
+def split_into_tiles(along: Array, depth: Array, size: int, scale: int) -> list[Array]:
+    """Indices of compact groups of at most `size` scatterers, from their coordinates in wavelengths.
+
+    A group may sprawl `scale` times as far as suits the processor.
+    """
     tiles, pending = [], [np.arange(len(depth))] if len(depth) else []
     while pending:
         members = pending.pop()
@@ -29,7 +32,7 @@ def split_into_tiles(along: Array, depth: Array, size: int) -> list[Array]:
         near, far, width = down.min(), down.max(), np.ptp(sideways) / ASPECT
         # The nearest scatterer sets how finely the element is modelled for the whole tile.
         uneven = far > 3 * (near + 1) and len(members) > 4 * CLUSTER
-        sprawling = len(members) * max(far - near, width) > MAX_SPRAWL and len(members) > CLUSTER
+        sprawling = len(members) * max(far - near, width) > scale * MAX_SPRAWL and len(members) > CLUSTER
         parts = max(math.ceil(len(members) / size), 2 if uneven or sprawling else 1)
         if parts == 1:
             tiles.append(members)

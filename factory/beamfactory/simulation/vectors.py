@@ -1,21 +1,33 @@
-"""Small pieces shared by the simulator's kernels, in which a lane is a frequency and a vector is a band."""
+"""Small pieces shared by the simulator's kernels, in which a lane is a frequency and a vector is a band.
 
+`turn`, `root` and whatever is marked `shared` also take tensors, when Python calls them.
+"""
+
+import math
 from typing import Any, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload, register_jitable
 
 from beamzoo.focusing.lanes import WIDTH, Function, Lanes, Pair, fill, floor, inlined
 
 BLOCK = 8  # scatterers whose sums are kept in registers together
+_ARITHMETIC: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+_INLINED = _ARITHMETIC | {"forceinline": True}
 
 
 def hot(function: Function) -> Function:
     """A kernel that allocates nothing, and so is spared the cost of counting references."""
-    options: dict[str, Any] = {"_nrt": False, "fastmath": {"contract"}, "error_model": "numpy"}
+    options: dict[str, Any] = _ARITHMETIC | {"_nrt": False}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+
+
+def shared(function: Function) -> Function:
+    """A piece of a kernel that remains an ordinary function too."""
+    return cast(Function, register_jitable(**_INLINED)(function))
 
 
 def _registers(typing: Any) -> Any:
@@ -46,9 +58,14 @@ def zero() -> Pair:
     return fill(0), fill(0)
 
 
-@inlined
-def turn(frequency: Lanes, time: Lanes) -> Pair:
-    """exp(2j pi frequency time), within 1e-4."""
+def turn(frequency: Any, time: Any) -> Pair:
+    """exp(2j pi frequency time)"""
+    angle = (2 * math.pi * frequency) * time
+    return angle.cos(), angle.sin()
+
+
+def _turn_in_lanes(frequency: Lanes, time: Lanes) -> Pair:
+    """Within 1e-4."""
     x = frequency * time - floor(frequency * time + 0.5)
     square = x * x
     cosine = 0.999959 + square * (-19.73094 + square * (64.67137 + square * (-82.39024 + square * 45.61977)))
@@ -56,7 +73,15 @@ def turn(frequency: Lanes, time: Lanes) -> Pair:
     return cosine, x * sine
 
 
-@inlined
+def root(value: Any) -> Any:
+    return value.sqrt()
+
+
+overload(turn, _INLINED, strict=False)(lambda frequency, time: _turn_in_lanes)
+overload(root, _INLINED)(lambda value: lambda value: np.sqrt(value))
+
+
+@shared
 def scaled(value: Pair, gain: Lanes) -> Pair:
     return value[0] * gain, value[1] * gain
 

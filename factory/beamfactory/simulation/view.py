@@ -6,15 +6,16 @@ at a few nodes only.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from beamfactory.simulation.aperture import MAX_PATCHES, Aperture
-from beamfactory.simulation.echo_kernels import Response, complex_vectors
-from beamfactory.simulation.element_kernels import Paths, refine_table, sum_patches, trace_paths
+from beamfactory.simulation.element_kernels import Paths, trace_paths
+from beamfactory.simulation.element_response import Table
 from beamfactory.simulation.interpolation import chebyshev_nodes, chebyshev_weights, linear_weights
 from beamfactory.simulation.medium import Propagation
-from beamfactory.simulation.proxies import NO_PROXIES, place_proxies
+from beamfactory.simulation.proxies import NO_PROXIES, Proxies, place_proxies
 from beamfactory.simulation.vectors import BLOCK
 from beamzoo.arrays import Array
 from beamzoo.focusing.lanes import WIDTH
@@ -22,6 +23,20 @@ from beamzoo.focusing.lanes import WIDTH
 SHALLOWEST = 1e-5
 
 Arrivals = tuple[Array, Array]
+
+
+class ResponsePlan(NamedTuple):
+    """The one-way response of so many `elements`, by way of their `proxies` if they have any.
+
+    Along each of the `paths` it is a blend of the table's `rows` [2 or 4, scatterer].
+    """
+
+    elements: int
+    proxies: Proxies
+    paths: Paths
+    table: Table
+    rows: Array
+    row_weights: Array
 
 
 class View:
@@ -86,43 +101,33 @@ class View:
         before, after = self._element_span()
         return earliest - before, latest + after
 
-    def response(self, frequencies: Array) -> Response:
+    def plan(self, frequencies: Array) -> ResponsePlan:
         """The response at `frequencies` [band, lane]."""
         depth, y, rows, weights = self._rows()
         depth, y = depth[:, None], y[:, None]
         views = np.empty((4, len(depth), len(self.bearings)), np.float32)
         x, z = self.aperture.to_cartesian(self._scale(depth) * (self.bearings / (1 - self.bearings)), depth)
         views[0], views[1], views[2], views[3] = x, y, z, np.sqrt(x**2 + z**2 + self._y_squared(y, depth))
-        table = self._table(views.reshape(4, -1), frequencies).reshape(-1, *views.shape[1:], 2, WIDTH)
-        # An odd count keeps a block's scatterers from falling on the same cache sets.
-        spaces = complex_vectors(len(self.bearings)), complex_vectors(BLOCK, self.paths.delay.shape[1] | 1)
-        return Response(self.paths, table, rows, weights, *spaces)
+        table = self._table(views, frequencies)
+        return ResponsePlan(len(self.aperture.along), self.proxies, self.paths, table, rows, weights)
 
-    def _table(self, views: Array, frequencies: Array) -> Array:
-        """[band, view], by way of fewer frequencies if that is enough."""
+    def _table(self, views: Array, frequencies: Array) -> Table:
+        """By way of fewer frequencies, if that is enough."""
+        aperture, propagation, refinement = self.aperture, self.propagation, None
         low, high = float(frequencies[0, 0]), float(frequencies[-1, -1])
-        reach = max(self._element_span()) + self.propagation.smear(float(views[3].max()))
+        reach = max(self._element_span()) + propagation.smear(float(views[3].max()))
         count = WIDTH * math.ceil((math.pi * (high - low) * reach + 4) / WIDTH)
-        if 1.3 * count > frequencies.size or views.shape[1] < BLOCK:
-            return self._sum_patches(views, frequencies)
-        middle, half = (high + low) / 2, (high - low) / 2
-        coarse = self._sum_patches(views, middle + half * chebyshev_nodes(count).reshape(-1, WIDTH))
-        weights = chebyshev_weights((frequencies.astype(float) - middle) / half, count)
-        table = complex_vectors(len(frequencies), views.shape[1])
-        refine_table(coarse, np.ascontiguousarray(weights.transpose(0, 2, 1)), table)
-        return table
-
-    def _sum_patches(self, views: Array, frequencies: Array) -> Array:
-        aperture, propagation = self.aperture, self.propagation
+        if 1.3 * count <= frequencies.size and views[0].size >= BLOCK:
+            middle, half = (high + low) / 2, (high - low) / 2
+            refinement = chebyshev_weights((frequencies.astype(float) - middle) / half, count)
+            frequencies = middle + half * chebyshev_nodes(count).reshape(-1, WIDTH)
         medium = [
             frequencies / propagation.c,
             propagation.dispersion(frequencies),
             propagation.loss(frequencies),
         ]
         patches, shape = aperture.mesh(*(aperture.patches or self._patch_counts()))
-        table, terms = complex_vectors(len(frequencies), views.shape[1]), np.empty_like(patches[:4])
-        sum_patches(views, patches, shape, np.array(medium, np.float32), aperture.soft_baffle, terms, table)
-        return table
+        return Table(views, patches, shape, aperture.soft_baffle, np.array(medium, np.float32), refinement)
 
     def _element_span(self) -> tuple[float, float]:
         """How long before and after its main delay an element's response lasts."""

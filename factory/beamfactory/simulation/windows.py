@@ -1,6 +1,6 @@
 """From a tile's spectra to short windows of RF, and from those to whole records."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -12,12 +12,8 @@ from beamzoo.focusing.lanes import WIDTH, kernel
 class Windows(NamedTuple):
     """Periodic signals [signal, sample], each valid for one period from its own sample in `starts`."""
 
-    samples: Array
+    samples: Any
     starts: Array
-
-    def add_to(self, rf: Array, first_sample: int = 0) -> None:
-        """Add to rf[signal, sample], which begins at `first_sample`. What falls outside it is dropped."""
-        _overlap_add(self.samples, self.starts, first_sample, rf)
 
 
 def to_windows(spectra: Array, receivers: Array, first_bin: int, period: int, starts: Array) -> Windows:
@@ -47,7 +43,7 @@ def _fold(spectra: Array, receivers: Array, first_bin: int, period: int) -> Arra
 
 
 @kernel
-def _overlap_add(windows: Array, starts: Array, first_sample: int, rf: Array) -> None:
+def overlap_add(windows: Array, starts: Array, first_sample: int, rf: Array) -> None:
     period = windows.shape[1]
     for signal in range(len(rf)):
         begin = max(starts[signal] - first_sample, 0)
