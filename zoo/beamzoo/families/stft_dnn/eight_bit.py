@@ -28,7 +28,7 @@ class EightBitNetworks:
 
     @classmethod
     def of(cls, layers: Sequence[Layer]) -> Self | None:
-        """None where they would be slower, or would stray from float32 on apertures not used to round them."""
+        """None where they would be slower, or stray from float32 on apertures not used to round them."""
         bins, features, width = (first := layers[0].weight).shape
         on_x86 = first.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
         if not on_x86 or width < _NARROWEST or len(layers) < 3:
