@@ -2,14 +2,16 @@
 
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
 import beamzoo
 
+assert Path(beamzoo.__file__).is_relative_to(sys.prefix), "this is the checkout, not the installed package"
 assert find_spec("ray") is None
 assert find_spec("zarr") is None
-assert set(sys.argv[1:]) <= set(beamzoo.list_models())
+assert sorted(sys.argv[1:]) == beamzoo.list_models()
 for name in ["das", *sys.argv[1:]]:
     # The sample is not every model's kind of scan, which does not matter for this check.
     model = beamzoo.load(name, check=False)
