@@ -12,6 +12,7 @@ from beamfactory.progress import progress_bar
 from beamfactory.run_folder import RunFolder
 from beamfactory.storage import locate, read_json
 from beamfactory.work import Workshop
+from beamzoo.devices import AUTO
 
 _READERS = 8
 
@@ -30,12 +31,17 @@ class Verdict:
         return not self.faults and not self.short
 
 
-def verify(where: str | os.PathLike[str], rebuild: bool = False, address: str | None = None) -> list[Verdict]:
-    """What was found in each store. With an `address`, that cluster does the reading."""
+def verify(
+    where: str | os.PathLike[str], rebuild: bool = False, address: str | None = None, device: str = AUTO
+) -> list[Verdict]:
+    """What was found in each store. With an `address`, that cluster does the reading.
+
+    A checksum records what was written, so checking does not depend on the `device`, which only rebuilds.
+    """
     path = locate(where)
     stores = [(store, store.extent) for store in _stores(path)]
     jobs = [partial(store.fault, shard) for store, rows in stores for shard in store.recipe.shards_for(rows)]
-    with Workshop(RunFolder(path), address) as workshop:
+    with Workshop(RunFolder(path), address, device) as workshop:
         faults = iter(workshop.check(jobs) if address else _check_here(jobs))
         verdicts = [
             Verdict(

@@ -1,5 +1,6 @@
 """Doing whatever a run folder still lacks. Ray starts only when something is missing."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -9,6 +10,7 @@ from beamfactory.cluster.session import is_embedded, ray_session
 from beamfactory.datasets.recipe import Recipe
 from beamfactory.datasets.space import check_space
 from beamfactory.datasets.store import Store
+from beamfactory.devices import checked_device
 from beamfactory.journal import Journal, Work
 from beamfactory.progress import Bar, progress_bar
 from beamfactory.run_folder import RunFolder
@@ -17,17 +19,21 @@ from beamfactory.scoring.subjects import Subject
 from beamfactory.study import Resources, Study
 from beamfactory.training.halving import Rung
 from beamfactory.trials import Trial
+from beamzoo.devices import AUTO, GPU, choose_device
 
 
 class Workshop(ExitStack):
     """Holds the Ray session, if one was needed, until its `with` block ends. `address` names a cluster."""
 
-    def __init__(self, run: RunFolder, address: str | None = None) -> None:
+    def __init__(self, run: RunFolder, address: str | None = None, device: str = AUTO) -> None:
         super().__init__()
         self.journal = Journal()
-        self._run, self._address = run, address
+        self._run, self._address, self._device = run, address, checked_device(device)
         self._needed: Resources | None = None
-        self._started = False
+        self._started = self._on_gpus = False
+        # The private Ray has only this machine's GPUs.
+        if address is None and not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+            choose_device(self._device)
 
     def expect_training(self, study: Study) -> None:
         """Count the grid as pending, and have a cluster that could never train it refused at the start."""
@@ -55,7 +61,7 @@ class Workshop(ExitStack):
             )
             for store, rows, _ in stores:
                 store.reserve(rows)
-            self._tasks("Simulating", jobs, "shards")
+            self._tasks("Simulating", jobs, "shards", computing=True)
         # Again, because a rival run that wants fewer rows may have written its length at the same moment.
         for store, rows, _ in stores:
             store.reserve(rows)
@@ -80,16 +86,20 @@ class Workshop(ExitStack):
         keys = tuple(sitting.key for sitting in sittings)
         self.journal.tallies["scores"].plan({(name, keys): not left[name] for name in distinct})
         if jobs := [partial(sit, self._run, distinct[name], left[name]) for name in distinct if left[name]]:
-            self._tasks("Scoring", jobs, "scores")
+            self._tasks("Scoring", jobs, "scores", computing=True)
 
     def check(self, jobs: Sequence[partial[str | None]]) -> list[str | None]:
         """What each job finds wrong with its shard."""
-        return self._tasks("Checking", jobs, "shards")
+        return self._tasks("Checking", jobs, "shards", computing=False)
 
-    def _tasks(self, label: str, jobs: Sequence[partial[Any]], work: Work) -> list[Any]:
+    def _tasks(self, label: str, jobs: Sequence[partial[Any]], work: Work, computing: bool) -> list[Any]:
         with self._step(label, len(jobs), work) as bar:
+            from beamfactory.cluster.capacity import nodes, plan_crew
+            from beamfactory.cluster.gpu_tasks import run_with_gpus
             from beamfactory.cluster.tasks import run_tasks
 
+            if computing and self._on_gpus:
+                return run_with_gpus(jobs, bar, self._run.path, plan_crew(nodes(), self._device, len(jobs)))
             return run_tasks(jobs, bar, self._run.path)
 
     def _plan_trials(self, trials: Sequence[Trial], searched: bool = False) -> list[Trial]:
@@ -109,10 +119,14 @@ class Workshop(ExitStack):
             return
         self.enter_context(ray_session(self._address))
         self._started = True
-        from beamfactory.cluster.capacity import nodes, plan_lanes
+        from beamfactory.cluster.capacity import nodes, plan_lanes, uses_gpus
+        from beamfactory.cluster.gpu_tasks import require_working_gpu
         from beamfactory.cluster.visibility import check_workers_see
 
+        self._on_gpus = uses_gpus(nodes(), self._device)
         # Every task needs one CPU.
         plan_lanes(nodes(), self._needed or Resources(gpus=0), 1)
         if not is_embedded():
             check_workers_see(self._run.path)
+            if self._device == GPU:
+                require_working_gpu()

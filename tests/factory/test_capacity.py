@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from ray.autoscaler._private.util import prepare_config, validate_config
 
-from beamfactory.cluster.capacity import MOST_LANES, launchable_nodes, plan_lanes
+from beamfactory.cluster.capacity import MOST_LANES, launchable_nodes, plan_crew, plan_lanes, uses_gpus
 from beamfactory.cluster.queue import TrialQueue
 from beamfactory.study import Resources
 from beamzoo.errors import BeamzooError
@@ -54,6 +54,28 @@ def test_what_can_never_be_supplied_is_refused(cluster, resources):
 def test_workers_of_one_trial_do_not_share_a_gpu():
     with pytest.raises(BeamzooError, match="cannot share a GPU"):
         plan_lanes([GPU], Resources(workers=2, gpus=0.5), 1)
+
+
+@pytest.mark.parametrize(
+    ("cluster", "device", "tasks", "expected"),
+    [
+        ([HEAD, PLAIN, GPU], "auto", 500, (8, 0.25, 16)),
+        ([HEAD, PLAIN, GPU], "cuda", 500, (8, 0.25, 0)),
+        ([PLAIN, GPU], "auto", 2, (2, 1, 16)),
+        ([{"CPU": 2, "GPU": 1}], "auto", 500, (2, 0.25, 2)),
+        ([GPU] * 20, "cuda", 500, (160, 0.25, 0)),
+    ],
+)
+def test_tasks_spread_over_the_gpus_and_with_auto_the_other_cores(cluster, device, tasks, expected):
+    assert uses_gpus(cluster, device)
+    assert plan_crew(cluster, device, tasks) == expected
+
+
+def test_gpus_are_used_only_if_they_are_wanted_and_have_a_core():
+    assert not uses_gpus([GPU], "cpu")
+    assert not uses_gpus([{"GPU": 1}, PLAIN], "auto")
+    with pytest.raises(BeamzooError, match="none of the cluster's 2 node"):
+        uses_gpus([{"GPU": 1}, PLAIN], "cuda")
 
 
 def test_ray_accepts_the_cluster_file():

@@ -6,7 +6,14 @@ from datetime import timedelta
 import click
 
 import beamfactory
-from beamfactory.cli.stages import STAGES, address_option, load_for, require_factory_extra, study_options
+from beamfactory.cli.stages import (
+    STAGES,
+    address_option,
+    device_option,
+    load_for,
+    require_factory_extra,
+    study_options,
+)
 from beamzoo.cli.tables import print_facts, print_rows
 from beamzoo.errors import BeamzooError
 
@@ -19,12 +26,15 @@ _FAULTS_SHOWN = 20
 @click.option("--address", required=True, metavar="URL", help=_JOBS_API)
 @click.option("--stage", type=click.Choice(list(STAGES)), default="run", help="Stop after this stage.")
 @click.option("--detach", is_flag=True, help="Print the job's name and leave, rather than follow its log.")
-def submit(study: str, out: str, overrides: tuple[str, ...], address: str, stage: str, detach: bool) -> None:
+@device_option
+def submit(
+    study: str, out: str, overrides: tuple[str, ...], address: str, stage: str, detach: bool, device: str
+) -> None:
     """Run STUDY on a Ray cluster as a job, with this machine's code."""
     require_factory_extra()
     from beamfactory.cluster import jobs
 
-    job = jobs.submit(load_for(stage, study, overrides), out, address, stage)
+    job = jobs.submit(load_for(stage, study, overrides), out, address, stage, device)
     click.echo(job)
     click.echo(f"The job goes on if you leave. To end it: ray job stop --address {address} {job}", err=True)
     if not detach:
@@ -90,10 +100,11 @@ def _print_journals(folder: str) -> None:
 @click.argument("folder", metavar="DIR")
 @click.option("--rebuild", is_flag=True, help="Simulate the bad shards again.")
 @address_option
-def verify(folder: str, rebuild: bool, address: str | None) -> None:
+@device_option
+def verify(folder: str, rebuild: bool, address: str | None, device: str) -> None:
     """Check every shard of a run folder or a dataset against its checksum."""
     require_factory_extra()
-    verdicts = beamfactory.verify(folder, rebuild, address)
+    verdicts = beamfactory.verify(folder, rebuild, address, device)
     for verdict in verdicts:
         shards = len(verdict.store.recipe.shards_for(verdict.rows))
         click.echo(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from beamfactory.cli.stages import require_factory_extra
+from beamfactory.cli.stages import device_option, require_factory_extra
+from beamfactory.devices import working_on
 from beamzoo.cli.tables import print_rows
 
 _scans_option = click.option(
@@ -26,7 +27,10 @@ _scans_option = click.option(
 @click.option("--force", is_flag=True, help="Score models on a bench that they are not valid for.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="A CSV of all figures.")
 @_scans_option
-def score(models: tuple[str, ...], on: str | None, force: bool, output: Path | None, scans: str) -> None:
+@device_option
+def score(
+    models: tuple[str, ...], on: str | None, force: bool, output: Path | None, scans: str, device: str
+) -> None:
     """Print the scorecard of each MODEL beside DAS's: a name, a folder, an address, or "gcf m0=1"."""
     require_factory_extra()
     from beamfactory.reporting.tables import csv_bytes
@@ -34,7 +38,8 @@ def score(models: tuple[str, ...], on: str | None, force: bool, output: Path | N
     from beamfactory.scoring.scorecard import figures, sitting
     from beamzoo.atomic import replacing
 
-    bench, tables = sitting.score_models(models, on, scans, force)
+    with working_on(device):
+        bench, tables = sitting.score_models(models, on, scans, force)
     click.echo(f"{bench.describe()}\n")
     for corner, table in figures.printed_tables(tables).items():
         print_rows(table.map(number).reset_index(names=corner).to_dict("records"))
@@ -52,13 +57,15 @@ def score(models: tuple[str, ...], on: str | None, force: bool, output: Path | N
     help="A Markdown file that ends with the heading '## Leaderboard' or an earlier leaderboard.",
 )
 @_scans_option
-def leaderboard(update: Path | None, scans: str) -> None:
+@device_option
+def leaderboard(update: Path | None, scans: str, device: str) -> None:
     """Print, as Markdown, the classical beamformers and all listed models on each bench that they fit."""
     require_factory_extra()
     from beamfactory.reporting.leaderboard import HEADING, leaderboard_page
     from beamzoo.atomic import replacing
 
-    page = leaderboard_page(scans)
+    with working_on(device):
+        page = leaderboard_page(scans)
     if update is None:
         click.echo(page, nl=False)
         return

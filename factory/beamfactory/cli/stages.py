@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import beamfactory
+from beamfactory.devices import DEVICES
 from beamzoo.cli.tables import print_rows
+from beamzoo.devices import AUTO
 from beamzoo.errors import BeamzooError
 
 if TYPE_CHECKING:
@@ -27,6 +29,13 @@ _EPILOG = (
 
 address_option = click.option(
     "--address", metavar="HOST:PORT", help="Join this Ray cluster; 'auto' on one of its nodes."
+)
+device_option = click.option(
+    "--device",
+    type=click.Choice(DEVICES, case_sensitive=False),
+    default=AUTO,
+    show_default=True,
+    help="cpu uses no GPU; cuda insists on GPUs; auto uses any that there are.",
 )
 
 
@@ -56,9 +65,10 @@ def _stage_command(name: str, summary: str) -> click.Command:
     @click.command(name, help=summary, short_help=summary, epilog=_EPILOG)
     @study_options
     @address_option
-    def command(study: str, out: str, overrides: tuple[str, ...], address: str | None) -> None:
+    @device_option
+    def command(study: str, out: str, overrides: tuple[str, ...], address: str | None, device: str) -> None:
         require_factory_extra()
-        outcome = getattr(beamfactory, name)(load_for(name, study, overrides), out, address)
+        outcome = getattr(beamfactory, name)(load_for(name, study, overrides), out, address, device)
         if outcome is not None:
             _print_outcome(outcome, "results.csv" if name == "select" else "report.html")
 

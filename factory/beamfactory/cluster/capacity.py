@@ -1,4 +1,4 @@
-"""What a cluster can supply, and how a grid's trials share it."""
+"""What a cluster can supply, and how a grid's trials, or a stage's tasks, share it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ import ray
 
 from beamfactory.cluster.session import is_embedded
 from beamfactory.study import Resources
+from beamzoo.devices import CPU, GPU
 from beamzoo.errors import BeamzooError
 from beamzoo.settings import read_yaml
 
@@ -28,6 +29,14 @@ class Lanes(NamedTuple):
     gpus: float
 
 
+class Crew(NamedTuple):
+    """`workers` have a core and `gpus` each. They are counted among the `cores` that may take tasks."""
+
+    workers: int
+    gpus: float
+    cores: int
+
+
 def nodes() -> list[Node]:
     """The resources of each node. On a head that `ray up` started, of each that the autoscaler may add."""
     launched_from = Path.home() / "ray_bootstrap_config.yaml"
@@ -43,6 +52,22 @@ def launchable_nodes(cluster_file: Path) -> list[Node]:
         for name, kind in config.get("available_node_types", {}).items()
         for _ in range(kind.get("max_workers", 0) + (name == config.get("head_node_type")))
     ]
+
+
+def uses_gpus(cluster: Sequence[Node], device: str) -> bool:
+    if device == GPU and not _gpus(cluster):
+        raise BeamzooError(
+            f"device={GPU} was asked for, but none of the cluster's {len(cluster)} node(s) has a GPU and a "
+            f"CPU to drive it. Use device=auto or {CPU}."
+        )
+    return device != CPU and _gpus(cluster) > 0
+
+
+def plan_crew(cluster: Sequence[Node], device: str, tasks: int) -> Crew:
+    """A task keeps a core busy too, so several share a GPU, as trials do. `cuda` leaves other cores out."""
+    lanes = plan_lanes(cluster, Resources(cpus=1, parallel_trials=tasks), tasks)
+    cores = sum(_workers_on(node, 1, 0) for node in cluster)
+    return Crew(lanes.count, lanes.gpus, 0 if device == GPU else cores)
 
 
 def plan_lanes(cluster: Sequence[Node], resources: Resources, trials: int) -> Lanes:
@@ -75,11 +100,15 @@ def _gpu_share(cluster: Sequence[Node], resources: Resources, trials: int) -> fl
         if resources.workers > 1 and 0 < resources.gpus < 1:
             raise BeamzooError("The workers of one trial cannot share a GPU: set resources.gpus to 1 or 0.")
         return resources.gpus
-    total = sum(node.get("GPU", 0) for node in cluster if node.get("CPU"))
+    total = _gpus(cluster)
     if not total or resources.workers > 1:
         return float(total > 0)
     # Ray fills one GPU before it takes the next, so a smaller share than needed would leave some idle.
     return next((share for share in _GPU_SHARES if total / share >= trials), _GPU_SHARES[-1])
+
+
+def _gpus(cluster: Sequence[Node]) -> float:
+    return sum(node.get("GPU", 0) for node in cluster if node.get("CPU"))
 
 
 def _workers_on(node: Node, cpus: int, gpus: float) -> int:

@@ -17,7 +17,9 @@ from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 
 from beamfactory.cluster.session import TOKEN_HELP, authenticating, shipped_code
+from beamfactory.devices import checked_device
 from beamfactory.storage import locate
+from beamzoo.devices import AUTO
 from beamzoo.errors import BeamzooError, InputError
 
 if TYPE_CHECKING:
@@ -27,7 +29,9 @@ _STUDY_FILE = "study.yaml"
 _TALKATIVE = ("ray", "ray.dashboard.modules.dashboard_sdk", "ray.dashboard.modules.job.sdk")
 
 
-def submit(study: "Study | DatasetStudy", out: str, address: str, stage: str = "run") -> str:
+def submit(
+    study: "Study | DatasetStudy", out: str, address: str, stage: str = "run", device: str = AUTO
+) -> str:
     """Send a study, its measured scans and this machine's code to the Jobs API. Returns the job's name."""
     folder = locate(out)
     if not folder.protocol and not Path(out).is_absolute():
@@ -36,6 +40,7 @@ def submit(study: "Study | DatasetStudy", out: str, address: str, stage: str = "
             "path of a folder that every node mounts."
         )
     command = ["python", "-m", "beamfactory", stage, _STUDY_FILE, "--out", str(folder), "--address", "auto"]
+    command += ["--device", checked_device(device)]
     with tempfile.TemporaryDirectory() as parcel, _client(address) as client, shipped_code() as code:
         pack_study(study, Path(parcel))
         return client.submit_job(

@@ -1,8 +1,15 @@
 """Setting up a worker process."""
 
+from contextlib import ExitStack
+
 import numba
 import ray
 import torch
+
+from beamfactory.devices import working_on
+from beamzoo.devices import CPU, choose_device
+
+_FOR_GOOD = ExitStack()
 
 
 def use_threads(count: int) -> None:
@@ -14,5 +21,7 @@ def use_threads(count: int) -> None:
 
 
 def granted_device() -> torch.device:
-    """The GPU that Ray has granted, if there is one and this build of torch can use it."""
-    return torch.device("cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu")
+    """The GPU that Ray has granted this actor, if torch can use it. From here on `auto` means the same."""
+    if choose_device() != CPU and not ray.get_gpu_ids():
+        _FOR_GOOD.enter_context(working_on(CPU))
+    return torch.device(choose_device())

@@ -1,8 +1,11 @@
 """What a study leaves for people: results.csv, report.html and the model in hub/."""
 
 import tempfile
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
+
+from upath import UPath
 
 from beamfactory.outcome import Outcome
 from beamfactory.reporting.charts import Chart, winner_charts
@@ -25,12 +28,28 @@ def write_outputs(outcome: Outcome, with_report: bool) -> None:
     if with_report:
         files["report.html"] = report_page(outcome, charts).encode()
     for folder in (outcome.run.outputs(outcome.study.key), outcome.run.path):
-        for name, content in files.items():
-            write_whole(folder / name, content)
+        write_together(folder, files)
     # An earlier study of the same name may have left a figure that this one does not have.
     for figure in (outcome.run.path / hub).glob("*.png"):
         if f"{hub}/{figure.name}" not in files:
             figure.unlink()
+
+
+def write_together(folder: UPath, files: dict[str, bytes]) -> None:
+    """Replace no file until all are on the disk, so that a full one leaves the old set whole."""
+    if folder.protocol:  # S3 has no rename, and does not fill.
+        for name, content in files.items():
+            write_whole(folder / name, content)
+        return
+    drafts = {name: folder / f"{name}.{uuid.uuid4().hex[:8]}.partial" for name in files}
+    try:
+        for name, draft in drafts.items():
+            write_whole(draft, files[name])
+        for name, draft in drafts.items():
+            draft.replace(folder / name)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 def _model_files(outcome: Outcome, charts: Sequence[Chart]) -> dict[str, bytes]:

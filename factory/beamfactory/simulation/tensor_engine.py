@@ -29,7 +29,8 @@ _TILE_SCALE, _AT_ELEMENTS = 16, 128
 
 class TensorEngine:
     def __init__(self, device: str) -> None:
-        self._device = torch.device(device)
+        # With its number, since each thread has a current GPU of its own.
+        self._device = torch.empty(0, device=device).device
         # Many threads plan tiles, but only one at a time holds temporaries on the device.
         self._turn = threading.Lock()
 
@@ -66,13 +67,10 @@ class TensorEngine:
             # What lies past the sampling rate wraps round, as it does in a scanner.
             before = first_bin % period
             margins = before, -(before + len(spectra)) % period
-            windows = [
-                2
-                * torch.fft.ifft(
-                    functional.pad(signals[part], margins).unflatten(1, (-1, period)).sum(1)
-                ).real
-                for part in pieces(len(signals), sum(margins) + len(spectra))
-            ]
+            windows = []
+            for part in pieces(len(signals), sum(margins) + len(spectra)):
+                wrapped = functional.pad(signals[part], margins).unflatten(1, (-1, period)).sum(1)
+                windows.append(2 * torch.fft.ifft(wrapped).real)
             return Windows(torch.cat(windows), starts.ravel())
 
     def record(self, windows: Iterable[Windows], shape: tuple[int, int], first_sample: int = 0) -> Array:
@@ -128,7 +126,7 @@ def _illuminate(spectra: Tensor, carriers: Tensor | None, driven: Tensor) -> Ten
     """The field [frequency, scatterer, transmit]."""
     if carriers is None:
         return spectra @ driven
-    on_proxies = (carriers @ driven).unflatten(1, (-1, spectra.shape[2]))
+    on_proxies: Tensor = (carriers @ driven).unflatten(1, (-1, spectra.shape[2]))
     return (_in_clusters(spectra) @ on_proxies).flatten(1, 2)
 
 

@@ -16,7 +16,7 @@ from beamzoo.focusing.lanes import WIDTH, Function, Lanes, Pair, fill, floor, in
 
 BLOCK = 8  # scatterers whose sums are kept in registers together
 _ARITHMETIC: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
-_INLINED = _ARITHMETIC | {"forceinline": True}
+_INLINED: Any = _ARITHMETIC | {"forceinline": True}
 
 
 def hot(function: Function) -> Function:
@@ -27,7 +27,7 @@ def hot(function: Function) -> Function:
 
 def shared(function: Function) -> Function:
     """A piece of a kernel that remains an ordinary function too."""
-    return cast(Function, register_jitable(**_INLINED)(function))
+    return register_jitable(**_INLINED)(function)
 
 
 def _registers(typing: Any) -> Any:

@@ -1,6 +1,7 @@
 """Luchies and Byram's datasets: echoes of a few scatterers in one gate, and their on-axis part."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from pydantic import Field
@@ -45,7 +46,7 @@ class GateExamples(Examples):
     clutter: tuple[Decibels, Decibels] | None = None
 
     def columns(self, scanner: ScannerSettings) -> dict[str, Column]:
-        self._depths(scanner)
+        _check_sector(self, scanner)
         return dict.fromkeys(("input", "target"), Column((len(BINS), 2 * self.channels), "float16"))
 
     def simulate(self, scanner: ScannerSettings, rows: range, rng: np.random.Generator) -> dict[str, Array]:
@@ -84,12 +85,15 @@ class GateExamples(Examples):
             for line, depth in zip(lines, depths, strict=True)
         ]
 
-    def _responses(self, gate: Gate, on_axis: Array, rng: np.random.Generator) -> Array:
-        null = self.on_axis * gate.first_null
-        if null >= self.sector:
+    def _main_lobe(self, gate: Gate) -> float:
+        if (null := self.on_axis * gate.first_null) >= self.sector:
             raise InputError(
                 f"data.sector must be wider than the main lobe, which reaches {math.degrees(null):.1f} deg."
             )
+        return null
+
+    def _responses(self, gate: Gate, on_axis: Array, rng: np.random.Generator) -> Array:
+        null = self._main_lobe(gate)
         positions = np.empty((len(on_axis), 3))
         positions[on_axis] = gate.draw(int(on_axis.sum()), lambda n: rng.uniform(0, null, n), rng)
         # Thinning out as 1 / angle^2, like the sidelobes' energy, keeps the density even across the null.
@@ -104,11 +108,22 @@ class GateExamples(Examples):
     def _clutter(self, gate: Gate, count: int, rng: np.random.Generator) -> Array | float:
         if self.clutter is None:
             return 0.0
-        null = self.on_axis * gate.first_null
+        null = self._main_lobe(gate)
         sources = gate.spectra(gate.draw(_CLUTTER_SOURCES, lambda n: rng.uniform(null, self.sector, n), rng))
         clutter = np.tensordot(rng.standard_normal((count, len(sources))), sources.astype(float), 1)
         level = 10 ** (rng.uniform(min(self.clutter), max(self.clutter), (count, 1, 1)) / 20)
         return np.asarray(clutter * level / np.sqrt(np.square(clutter).sum((1, 2), keepdims=True)))
+
+
+@lru_cache(maxsize=64)
+def _check_sector(data: GateExamples, scanner: ScannerSettings) -> None:
+    """The main lobe is widest at an end of the depths, and where the aperture is cut short or aslant."""
+    sequence = scanner.acquisition()
+    count = len(lines_of(sequence))
+    lines = (0, count // 2, count - 1) if data.off_centre else (count // 2,)
+    depths = set(data._depths(scanner))
+    gates = (Gate(scanner, sequence, line, depth, data.channels) for line in lines for depth in depths)
+    data._main_lobe(max(gates, key=lambda gate: gate.first_null))
 
 
 def composition(rows: Array, dataset: int) -> tuple[Array, Array]:
