@@ -8,8 +8,9 @@ that holds in every thread, and unlike PrivateUse1 it can be undone and does not
 """
 
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 
@@ -18,6 +19,7 @@ NAME = "lazy"
 # What crossed between host and stand-in in this test: bytes "up", bytes "down", and "syncs", the times
 # that the host had to wait. "ops" counts operations, each of which would be a kernel launch or a view.
 traffic = Counter()
+_autocast = [nullcontext]  # The last is in force.
 
 
 @pytest.fixture
@@ -54,7 +56,20 @@ def stand_in():
     def copy_from(source, target, non_blocking=False):
         return _tensor_type().__torch_dispatch__(aten.copy_.default, (), (target, source))
 
-    with torch.library._scoped_library("aten", "IMPL") as library:
+    @contextmanager
+    def autocast(device_type, *args, real=torch.autocast, **kwargs):
+        """Torch has none for this device, so each operation goes through the CPU's."""
+        if device_type != NAME:
+            with real(device_type, *args, **kwargs):
+                yield
+            return
+        _autocast.append(lambda: real("cpu", *args, **kwargs))
+        try:
+            yield
+        finally:
+            _autocast.pop()
+
+    with torch.library._scoped_library("aten", "IMPL") as library, patch.object(torch, "autocast", autocast):
         for op in makers:
             library.impl(op, maker(op), "Lazy")
         library.impl(aten._copy_from.default, copy_from, "Lazy")
@@ -127,7 +142,7 @@ def _tensor_type():
                 kwargs = kwargs | {"device": torch.device("cpu")}
             args, kwargs = tree_map_only(cls, lambda each: each.held, (args, kwargs))
             # Lazy conjugation is switched off here, but the operation may rely on it within.
-            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.Conjugate, False):
+            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.Conjugate, False), _autocast[-1]():
                 result = op(*args, **kwargs)
             if leaving or writes_to_host:
                 return result

@@ -3,6 +3,8 @@
 import ctypes
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from beamzoo.errors import InputError
@@ -35,4 +37,37 @@ def gpu_count() -> int:
         return 0
     import torch
 
-    return torch.cuda.device_count()
+    # The count alone includes GPUs whose driver is too old for this build of torch.
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def at_once(count: int, device: object) -> int:
+    """The size of a piece of work: `count` fits the processor's cache, but a GPU would idle on so little."""
+    return count if str(device) == CPU else 16 * count
+
+
+@contextmanager
+def computing_on(device: str) -> Iterator[None]:
+    """Inference on a GPU as precise as on the CPU, which has no TF32 and sums bfloat16 in float32."""
+    if device == CPU:
+        yield
+        return
+    import torch
+
+    products, convolutions = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    wanted = (
+        (products, "fp32_precision", "ieee"),
+        (convolutions, "fp32_precision", "ieee"),
+        (products, "allow_bf16_reduced_precision_reduction", False),
+    )
+    before = [(owner, name, getattr(owner, name)) for owner, name, _ in wanted]
+    try:
+        for setting in wanted:
+            setattr(*setting)
+        with torch.inference_mode():
+            yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(f"The GPU ({device}) is full; free it, or use device=cpu.") from error
+    finally:
+        for setting in before:
+            setattr(*setting)

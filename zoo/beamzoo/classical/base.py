@@ -1,13 +1,15 @@
 """What the classical beamformers share: options, and the choice between lines and pixels."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import model_validator
 
-from beamzoo.arrays import Array
-from beamzoo.beamformer import Beamformer
-from beamzoo.channel_data import ChannelData
+from beamzoo.acquisition import Acquisition
+from beamzoo.arrays import Array, Values
+from beamzoo.devices import AUTO, choose_device
+from beamzoo.echo_beamformer import EchoBeamformer
 from beamzoo.errors import InputError
 from beamzoo.focusing import Aperture, Echoes, Lines, Points, is_finely_swept
 from beamzoo.quantities import Bandwidth, Frequency
@@ -40,29 +42,37 @@ class Options(Aperture):
 OwnOptions = TypeVar("OwnOptions", bound=Options)
 
 
-class ClassicalBeamformer(Beamformer, Generic[OwnOptions]):
+class ClassicalBeamformer(EchoBeamformer, Generic[OwnOptions]):
     """Works point by point: on the pixels themselves, or on a line scan's lines before scan conversion."""
 
     options_type: type[OwnOptions]
     carrier_cycles: ClassVar[int] = 2  # Periods of the output's carrier per wavelength of range.
     follows_lines: ClassVar[bool] = True
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, device: object = AUTO, **options: Any) -> None:
         self.options = self.options_type.parse(options, self.name)
+        self.device = choose_device(device)
 
     def __repr__(self) -> str:
         options = ", ".join(f"{key}={value!r}" for key, value in self.options if value is not None)
         return f"{type(self).__name__}({options})"
 
-    def image_frame(self, scan: ChannelData, frame: int, x: Array, z: Array) -> Array:
-        acquisition = scan.acquisition
-        echoes = Echoes(scan, frame, self.options.pass_band(acquisition.fc))
+    def images(
+        self, acquisition: Acquisition, frames: Iterator[Echoes], x: Array, z: Array
+    ) -> Iterator[Values]:
+        image, band = self.imager(acquisition, x, z), self.options.pass_band(acquisition.fc)
+        return (image(echoes.limited_to(band)) for echoes in frames)
+
+    def imager(self, acquisition: Acquisition, x: Array, z: Array) -> Callable[[Echoes], Values]:
+        """A function from a frame, in whatever band it comes, to its image [z, x]."""
         if not (acquisition.delayed or (self.follows_lines and is_finely_swept(acquisition))):
-            return self.beamform(echoes, Points.on_grid(acquisition, x, z, self.options)).T
+            pixels = Points.on_grid(acquisition, x, z, self.options)
+            return lambda echoes: self.beamform(echoes, pixels).T
         lines, ranges = Lines.of(acquisition).covering(x, z, RANGE_STEP * acquisition.wavelength)
-        values = self.beamform(echoes, Points.on_lines(acquisition, lines, ranges, self.options))
-        return lines.scan_convert(values, ranges, x, z, self.carrier_cycles)
+        points = Points.on_lines(acquisition, lines, ranges, self.options)
+        convert = lines.scan_converter(ranges, x, z, self.device, self.carrier_cycles)
+        return lambda echoes: convert(self.beamform(echoes, points))
 
     @abstractmethod
-    def beamform(self, echoes: Echoes, points: Points) -> Array:
-        """The complex signal at `points`: [run, row]."""
+    def beamform(self, echoes: Echoes, points: Points) -> Values:
+        """The complex signal at `points`, on the device of `echoes`: [run, row]."""

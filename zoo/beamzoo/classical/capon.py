@@ -9,6 +9,7 @@ to stop summing at its own length.
 import math
 
 from beamzoo.arrays import Array
+from beamzoo.classical.subarrays import diagonal_load, subarrays
 from beamzoo.focusing.lanes import (
     WIDTH,
     Lanes,
@@ -17,7 +18,6 @@ from beamzoo.focusing.lanes import (
     aligned_zeros,
     clip,
     fill,
-    floor,
     if_less,
     inlined,
     kernel,
@@ -30,7 +30,6 @@ from beamzoo.focusing.lanes import (
 from beamzoo.focusing.points import FIRST, LAST
 
 PANEL = 4  # Rows worked on together: enough sums in flight to keep the multipliers busy.
-LEAST_LOADING = 1e-30
 
 
 def workspace(snapshots: int, slots: int, subarray: int) -> tuple[Array, Array, Array, Array]:
@@ -159,9 +158,7 @@ def capon(
     for run in range(len(blocks)):
         for block in range(blocks.shape[1]):
             first = load(blocks, (run, block, FIRST))
-            count = clip(load(blocks, (run, block, LAST)) - first + 1, 0, math.inf)
-            length = clip(floor(count / 2), 1, subarray)
-            slides = count - length + 1
+            length, slides, gain = subarrays(first, load(blocks, (run, block, LAST)), subarray)
             size, most_slides = _extremes(length, scratch)[1], _extremes(slides, scratch)[1]
             if most_slides == 0:
                 continue
@@ -173,12 +170,11 @@ def capon(
             trace = fill(0)
             for j in range(size):
                 trace += if_less(j, length, load(matrix, (j, j, 0)), 0)
-            _factorise(matrix, size, clip(trace * loading / length, LEAST_LOADING, math.inf), scratch)
+            _factorise(matrix, size, diagonal_load(trace, length, loading), scratch)
 
             signal = weight = fill(0), fill(0)
             for j in range(size):
                 steering, mean = load_pair(matrix, (size, j)), load_pair(matrix, (size + 1, j))
                 signal = _pick(j, length, _add_product(signal, steering, mean), signal)
                 weight = _pick(j, length, _add_product(weight, steering, steering), weight)
-            gain = count / clip(slides, 1, math.inf)
             store_pair(out, (run, block, 0), (signal[0] / weight[0] * gain, signal[1] / weight[0] * gain))

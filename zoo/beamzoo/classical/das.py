@@ -2,12 +2,17 @@
 
 from typing import Literal
 
-from beamzoo.arrays import Array
+from beamzoo.arrays import Values
 from beamzoo.classical.base import ClassicalBeamformer, Options
 from beamzoo.focusing import Echoes, Points, delay_and_sum
+from beamzoo.focusing.sampling import BOXCAR, Window
 
-# The tapered share of the aperture, and the weight at its edge.
-WINDOWS = {"boxcar": (0.0, 1.0), "hann": (1.0, 0.0), "hamming": (1.0, 0.08), "tukey": (0.25, 0.0)}
+WINDOWS: dict[str, Window] = {
+    "boxcar": BOXCAR,
+    "hann": (1.0, 0.0),
+    "hamming": (1.0, 0.08),
+    "tukey": (0.25, 0.0),
+}
 
 
 class DASOptions(Options):
@@ -20,5 +25,5 @@ class DAS(ClassicalBeamformer[DASOptions]):
     name = "das"
     options_type = DASOptions
 
-    def beamform(self, echoes: Echoes, points: Points) -> Array:
+    def beamform(self, echoes: Echoes, points: Points) -> Values:
         return delay_and_sum(echoes, points, WINDOWS[self.options.apodization])

@@ -4,11 +4,22 @@ import math
 
 import numpy as np
 
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values, to_device
 from beamzoo.classical.base import ClassicalBeamformer, Options
 from beamzoo.focusing import Echoes, Points, reduce_channels
 from beamzoo.focusing.kernels import element_span
-from beamzoo.focusing.lanes import absolute, fill, if_less, kernel, load_pair, sqrt, store_pair
+from beamzoo.focusing.lanes import (
+    Lanes,
+    Pair,
+    absolute,
+    fill,
+    if_less,
+    kernel,
+    load_pair,
+    shared,
+    sqrt,
+    store_pair,
+)
 
 PHASES = 8
 
@@ -24,11 +35,34 @@ class FDMAS(ClassicalBeamformer[Options]):
     options_type = Options
     carrier_cycles = 4
 
-    def beamform(self, echoes: Echoes, points: Points) -> Array:
+    def beamform(self, echoes: Echoes, points: Points) -> Values:
         # N equal channels give N (N - 1) / 2 times |cos|, whose second harmonic is 4 / (3 pi); DAS gives N.
         to_das_scale = 1.5 * math.pi / np.maximum(points.count - 1, 1)
-        scaled: Array = reduce_channels(echoes, points, _second_harmonic) * to_das_scale
-        return scaled
+        harmonic = reduce_channels(echoes, points, _second_harmonic, _tensor_second_harmonic)
+        return harmonic * to_device(to_das_scale, echoes.device)
+
+
+@shared
+def _carrier(step: int) -> tuple[float, float]:
+    """Products of two channels repeat every half cycle."""
+    phase = math.pi * step / PHASES
+    return math.cos(phase), math.sin(phase)
+
+
+@shared
+def _root_and_square(value: Pair, cosine: Lanes, sine: Lanes) -> Pair:
+    """The signed root of a channel's RF at one phase of the carrier, and that root's square."""
+    rf = value[0] * cosine - value[1] * sine
+    square = absolute(rf)
+    root = sqrt(square)
+    return if_less(rf, 0, 0 - root, root), square
+
+
+@shared
+def _add_phase(total: Pair, roots: Lanes, squares: Lanes, cosine: Lanes, sine: Lanes) -> Pair:
+    """One more term of the Fourier sum, from the sums over the channels at that phase."""
+    pairs = (roots * roots - squares) * (1 / PHASES)
+    return total[0] + pairs * (cosine * cosine - sine * sine), total[1] - pairs * (2 * sine * cosine)
 
 
 @kernel
@@ -36,19 +70,22 @@ def _second_harmonic(channels: Array, blocks: Array, bases: Array, out: Array) -
     for run in range(len(blocks)):
         for block in range(blocks.shape[1]):
             start, stop = element_span(blocks, run, block)
-            real = imag = fill(0)
-            # Products of two channels repeat every half cycle.
+            total = fill(0), fill(0)
             for step in range(PHASES):
-                phase = math.pi * step / PHASES
-                cosine, sine = fill(math.cos(phase)), fill(math.sin(phase))
+                carrier = _carrier(step)
+                cosine, sine = fill(carrier[0]), fill(carrier[1])
                 roots = squares = fill(0)
                 for slot in range(start - bases[run], stop - bases[run]):
-                    value = load_pair(channels, (0, run, block, slot))
-                    rf = value[0] * cosine - value[1] * sine
-                    root = sqrt(absolute(rf))
-                    roots += if_less(rf, 0, 0 - root, root)
-                    squares += absolute(rf)
-                pairs = (roots * roots - squares) * (1 / PHASES)
-                real += pairs * (cosine * cosine - sine * sine)
-                imag -= pairs * (2 * sine * cosine)
-            store_pair(out, (run, block, 0), (real, imag))
+                    root, square = _root_and_square(load_pair(channels, (0, run, block, slot)), cosine, sine)
+                    roots, squares = roots + root, squares + square
+                total = _add_phase(total, roots, squares, cosine, sine)
+            store_pair(out, (run, block, 0), total)
+
+
+def _tensor_second_harmonic(channels: Values, tile: object) -> Values:
+    value = channels[0].real.contiguous(), channels[0].imag.contiguous()
+    total: Pair = (0, 0)
+    for step in range(PHASES):
+        root, square = _root_and_square(value, *_carrier(step))
+        total = _add_phase(total, root.sum(0), square.sum(0), *_carrier(step))
+    return total[0] + 1j * total[1]

@@ -1,10 +1,11 @@
 """The minimum-variance (Capon) beamformer, made robust as in Synnevag, Austeng and Holm (2007, 2009)."""
 
 import math
+from typing import Any
 
 from pydantic import Field
 
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values
 from beamzoo.classical.base import ClassicalBeamformer, Options
 from beamzoo.classical.capon import capon, workspace
 from beamzoo.focusing import Echoes, Points, reduce_channels
@@ -33,7 +34,7 @@ class MVDR(ClassicalBeamformer[MVDROptions]):
     # A point between two transmits' lines is off the steering vector of both, so MVDR would cancel it.
     follows_lines = False
 
-    def beamform(self, echoes: Echoes, points: Points) -> Array:
+    def beamform(self, echoes: Echoes, points: Points) -> Values:
         options = self.options
         count = math.ceil(options.averaging / SNAPSHOT_STEP)
         step = options.averaging * echoes.acquisition.wavelength / max(count, 1)
@@ -43,4 +44,9 @@ class MVDR(ClassicalBeamformer[MVDROptions]):
             scratch = workspace(len(shifts), points.slots, options.subarray)
             capon(channels, blocks, bases, options.subarray, options.loading, *scratch, out)
 
-        return reduce_channels(echoes, points, reduce, shifts)
+        def reduce_tensor(channels: Values, tile: Any) -> Values:
+            from beamzoo.classical import tensor_capon
+
+            return tensor_capon.capon(channels, tile, options.subarray, options.loading)
+
+        return reduce_channels(echoes, points, reduce, reduce_tensor, shifts)

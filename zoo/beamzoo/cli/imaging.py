@@ -24,6 +24,9 @@ _SHARED = [
     ),
     click.option("--force", is_flag=True, help="run a model on a scan that it was not validated on"),
     click.option(
+        "--device", default="auto", metavar="NAME", help="cpu, cuda, cuda:N, or auto (default): a GPU if any"
+    ),
+    click.option(
         "--lesion",
         "lesions",
         metavar="REGION",
@@ -80,6 +83,7 @@ def _run(
     z: str | None,
     dynamic_range: float,
     force: bool,
+    device: str,
     lesions: tuple[str, ...],
     backgrounds: tuple[str, ...],
     points: tuple[str, ...],
@@ -92,7 +96,10 @@ def _run(
     measurements = Measurements(lesions, backgrounds, points, cnr)
     scan = open_scan(**scan_options)
     rendering.check_outputs(outputs, scan, len(models), has_metrics=bool(lesions or points))
-    rendering.report(rendering.make_images(scan, models, force, x, z), outputs, measurements, dynamic_range)
+    images = rendering.make_images(
+        scan, [rendering.load_with_options(m, force, device) for m in models], x, z
+    )
+    rendering.report(images, outputs, measurements, dynamic_range)
 
 
 @click.command(cls=ScanCommand)

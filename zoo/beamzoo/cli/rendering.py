@@ -16,6 +16,7 @@ from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData
 from beamzoo.classical.base import ClassicalBeamformer
 from beamzoo.cli.measurements import Measurements, print_tables, save_tables
+from beamzoo.devices import AUTO
 from beamzoo.errors import InputError, unknown_name
 from beamzoo.focusing.grids import MAX_AXIS, default_grid
 from beamzoo.image import ARRAY_SUFFIXES, Image
@@ -44,10 +45,10 @@ def check_is_not_the_scan(output: Path, scan: ChannelData) -> None:
         raise InputError(f"{output} is the scan itself; write to another file.")
 
 
-def load_with_options(text: str, force: bool) -> tuple[Beamformer, str]:
+def load_with_options(text: str, force: bool, device: str = AUTO) -> tuple[Beamformer, str]:
     """From "NAME key=value ...": the beamformer, and its options as typed."""
     name, *settings = re.split(r"[\s:,]+(?=[\w-]+=)", text.strip())
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"device": device}
     for setting in settings:
         key, _, value = setting.partition("=")
         options[key.replace("-", "_")] = value.split(",") if "," in value else value
@@ -57,10 +58,9 @@ def load_with_options(text: str, force: bool) -> tuple[Beamformer, str]:
 
 
 def make_images(
-    scan: ChannelData, models: Sequence[str], force: bool, x_text: str | None, z_text: str | None
+    scan: ChannelData, loaded: Sequence[tuple[Beamformer, str]], x_text: str | None, z_text: str | None
 ) -> list[Image]:
-    """One image for each model, all on the same grid."""
-    loaded = [load_with_options(text, force) for text in models]
+    """One image for each result of `load_with_options`, all on the same grid."""
     default_x, default_z = default_grid(scan)
     x, z = _axis(x_text, default_x, "-x"), _axis(z_text, default_z, "-z")
     images: dict[int, Image] = {}

@@ -1,6 +1,6 @@
 """The one focusing that every beamformer, classical or learned, is built on."""
 
-from beamzoo.focusing.channels import delay_and_sum, focus, focus_lines, reduce_channels
+from beamzoo.focusing.channels import delay_and_sum, focus, focus_lines, focus_points, reduce_channels
 from beamzoo.focusing.echoes import Echoes
 from beamzoo.focusing.grids import default_grid
 from beamzoo.focusing.lines import Lines, is_finely_swept
@@ -18,6 +18,7 @@ __all__ = [
     "delay_and_sum",
     "focus",
     "focus_lines",
+    "focus_points",
     "is_finely_swept",
     "reduce_channels",
     "travel_times",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from beamzoo.acquisition import Acquisition
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values, library_of, to_device
 from beamzoo.errors import InputError
 
 SAMPLES_PER_CYCLE = 4
@@ -48,11 +48,11 @@ class Demodulator:
         # Undo in advance the droop of the linear interpolation that focusing uses.
         gain /= np.sinc((frequency - fc) / self.rate) ** 2
         self._gain = (gain * (1 if is_iq else 2) * self.length / self._size).astype(np.complex64)
-        self._targets = slice(numbers[0], numbers[-1] + 1)
+        self._targets = slice(int(numbers[0]), int(numbers[-1]) + 1)
         self._mirrored = not is_iq and int(2 * fc / fs) % 2 == 1
         sources = (-numbers if self._mirrored else numbers) % self._size
         in_order = (np.diff(sources) == 1).all()
-        self._sources = slice(sources[0], sources[-1] + 1) if in_order else sources
+        self._sources = slice(int(sources[0]), int(sources[-1]) + 1) if in_order else sources
 
     def _sampled_band(self, fc: float) -> tuple[float, float]:
         """The frequencies below 2 fc that the samples stand for."""
@@ -70,24 +70,28 @@ class Demodulator:
             )
         return max(low, 0.0), min(high, 2 * fc)
 
-    def __call__(self, samples: Array, t0: float, live: slice, scale: float, out: Array) -> None:
-        """Fill complex64 `out` [channel, length] from `samples` / `scale`, which are zero outside `live`."""
-        padded = np.zeros((len(samples), self._size), np.complex64 if self._is_iq else np.float32)
-        signal = padded[:, live]
-        signal[...] = samples[:, live]
+    def __call__(self, samples: Values, t0: Values, live: slice, scale: float, out: Values) -> None:
+        """Fill complex64 `out` [..., length] from `samples` / `scale`, which are zero outside `live`."""
+        library, device = library_of(out), out.device
+        transforms, in_place = (fft, {"overwrite_x": True}) if library is np else (library.fft, {})
+        dtype = library.complex64 if self._is_iq else library.float32
+        padded = library.zeros((*samples.shape[:-1], self._size), dtype=dtype, device=device)
+        signal = padded[..., live]
+        signal[...] = samples[..., live]
         if self._is_iq:
-            time = t0 + np.arange(live.start, live.stop) / self._fs
-            signal *= np.exp(2j * np.pi * self._mixer * time).astype(np.complex64)
-            spectrum = fft.fft(padded, overwrite_x=True)[:, self._sources]
+            time = t0 + library.arange(live.start, live.stop, dtype=library.float64, device=device) / self._fs
+            signal *= library.asarray(library.exp(2j * np.pi * self._mixer * time), dtype=dtype)
+            spectrum = transforms.fft(padded, **in_place)
         else:
-            signal -= signal.mean(axis=1, keepdims=True)
-            spectrum = fft.rfft(padded)[:, self._sources]
-        out[:, : self._targets.start] = 0
-        out[:, self._targets.stop :] = 0
-        np.multiply(
-            spectrum.conj() if self._mirrored else spectrum, self._gain / scale, out[:, self._targets]
-        )
-        out[...] = fft.ifft(out, overwrite_x=True)
+            signal -= signal.mean(axis=-1, keepdims=True)
+            spectrum = transforms.rfft(padded)
+        sources = self._sources
+        spectrum = spectrum[..., sources if isinstance(sources, slice) else to_device(sources, device)]
+        out[..., : self._targets.start] = 0
+        out[..., self._targets.stop :] = 0
+        gain = to_device(self._gain / scale, device)
+        library.multiply(spectrum.conj() if self._mirrored else spectrum, gain, out=out[..., self._targets])
+        out[...] = transforms.ifft(out, **in_place)
 
 
 def _pass_band(frequency: Array, low: float, high: float, edge: float) -> Array:

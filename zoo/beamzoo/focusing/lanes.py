@@ -3,6 +3,8 @@
 LLVM maps them onto whatever vector width the processor has. Its automatic vectoriser cannot do this job: it
 gives up on interpolation's scattered reads and on accumulators that live across an inner loop.
 A complex value is a (real, imaginary) pair of `Lanes`.
+
+The arithmetic here, and any `shared` function made of it, also takes arrays and tensors when Python calls it.
 """
 
 import math
@@ -14,9 +16,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, library_of
 
 WIDTH = 16
 
@@ -45,6 +47,11 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A piece of a kernel."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def shared(function: Function) -> Function:
+    """A piece of a kernel that stays a plain function too, for arrays and for a GPU's tensors."""
+    return register_jitable(forceinline=True, error_model="numpy")(function)
 
 
 def _instruction(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -98,11 +105,11 @@ _define_operator((operator.mul, operator.imul), "fmul")
 _define_operator((operator.truediv,), "fdiv")
 
 
-def _elementwise(name: str, on_arrays: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A function that is `on_arrays` in Python and LLVM's `name` in a kernel."""
+def _elementwise(name: str, on_arrays: str) -> Callable[[Any], Any]:
+    """A function that is NumPy's or torch's `on_arrays` in Python, and LLVM's `name` in a kernel."""
 
     def function(value: Any) -> Any:
-        return on_arrays(value)
+        return getattr(library_of(value), on_arrays)(value)
 
     def emit(builder: Any, value: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR])
@@ -113,9 +120,9 @@ def _elementwise(name: str, on_arrays: Callable[[Any], Any]) -> Callable[[Any], 
     return function
 
 
-sqrt = _elementwise("llvm.sqrt", np.sqrt)
-floor = _elementwise("llvm.floor", np.floor)
-absolute = _elementwise("llvm.fabs", np.abs)
+sqrt = _elementwise("llvm.sqrt", "sqrt")
+floor = _elementwise("llvm.floor", "floor")
+absolute = _elementwise("llvm.fabs", "abs")
 
 
 @_instruction
@@ -123,14 +130,27 @@ def fill(typing: Any, number: Any) -> Any:
     return _LANES(number), _lanewise(lambda builder, vector: vector)
 
 
-@_instruction
-def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+def if_less(left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then if left < right else otherwise`, lane by lane."""
+    less = left < right
+    return library_of(less).where(less, then, otherwise)
 
-    def emit(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
-    return _LANES(left, right, then, otherwise), _lanewise(emit)
+@type_callable(if_less)
+def _type_if_less(context: Any) -> Callable[..., Any]:
+    return lambda a, b, c, d: _LANES if _LANES in (a, b, c, d) else types.float64
+
+
+@lower_builtin(if_less, *[types.Any] * 4)  # type: ignore[untyped-decorator]
+def _emit_if_less(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    if signature.return_type == _LANES:
+        left, right, then, otherwise = _spread(context, builder, signature.args, values)
+    else:
+        left, right, then, otherwise = (
+            context.cast(builder, value, kind, types.float64)
+            for value, kind in zip(values, signature.args, strict=True)
+        )
+    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
 
 def _row_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -200,13 +220,13 @@ def load_neighbours(typing: Any, array: Any, index: Any, positions: Any) -> Any:
     return (signature, emit) if _is_row(array, index, types.complex64) else None
 
 
-@inlined
+@shared
 def clip(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
     raised = if_less(low, value, value, low)
     return if_less(raised, high, raised, high)
 
 
-@inlined
+@shared
 def phasor(angle: Lanes) -> Pair:
     """exp(1j angle), within 4e-5 for |angle| <= pi / 4."""
     square = angle * angle
@@ -214,7 +234,7 @@ def phasor(angle: Lanes) -> Pair:
     return cosine, angle * (1 + square * (-1 / 6 + square * (1 / 120)))
 
 
-@inlined
+@shared
 def times(a: Pair, b: Pair) -> Pair:
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 

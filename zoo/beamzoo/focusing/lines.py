@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from beamzoo.acquisition import Acquisition
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values
+from beamzoo.devices import CPU
 from beamzoo.errors import InputError
-from beamzoo.focusing import scan_conversion
+from beamzoo.focusing.scan_conversion import ScanConverter, locate
 from beamzoo.probes import Probe
 
 MAX_LINE_POINTS = 2**25
@@ -108,7 +109,7 @@ class Lines:
     def locate(self, x: Array, z: Array) -> tuple[Array, Array]:
         """Each pixel's fractional line number (NaN outside the lines) and its range: both [z, x]."""
         axes = np.column_stack([self.x, self.z, np.sin(self.angle), np.cos(self.angle)])
-        return scan_conversion.locate(axes, np.array(x, float), np.array(z, float), self.wavelength / 2)
+        return locate(axes, np.array(x, float), np.array(z, float), self.wavelength / 2)
 
     def covering(
         self, x: Array, z: Array, step: float, margin: float = 0.0, spare: int = 0, multiple: int = 1
@@ -131,33 +132,18 @@ class Lines:
             )
         return kept, step * np.arange(start, stop)
 
-    def scan_convert(self, values: Array, ranges: Array, x: Array, z: Array, cycles: int = 2) -> Array:
+    def scan_convert(self, values: Values, ranges: Array, x: Array, z: Array, cycles: int = 2) -> Values:
         """Cubic interpolation of an envelope or analytic signal [line, range] onto [z, x]; 0 outside.
 
         A complex signal's carrier has `cycles` periods per wavelength of range.
         """
-        line, distance = self.locate(x, z)
-        row = (distance - ranges[0]) / (ranges[1] - ranges[0])
+        return self.scan_converter(ranges, x, z, values.device, cycles)(values)
 
-        def resample(plane: Array, envelope: bool = False) -> Array:
-            return scan_conversion.interpolate(np.ascontiguousarray(plane, np.float32), line, row, envelope)
-
-        if not np.iscomplexobj(values):
-            return resample(values, envelope=True)
-        baseband = values * _carrier(-cycles * ranges / self.wavelength)
-        signal = resample(baseband.real) + 1j * resample(baseband.imag)
-        if self.beams:
-            # Transmits may lie too far apart for their signals to interpolate without dark stripes between.
-            size = np.abs(signal)
-            signal /= np.where(size > 1e-37, size, 1)
-            signal *= resample(np.abs(values), envelope=True)
-        return signal * _carrier(cycles * distance / self.wavelength)
-
-
-def _carrier(turns: Array) -> Array:
-    phase = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    carrier: Array = np.cos(phase) + 1j * np.sin(phase)
-    return carrier
+    def scan_converter(
+        self, ranges: Array, x: Array, z: Array, device: object = CPU, cycles: int = 2
+    ) -> ScanConverter:
+        """`scan_convert` as a function of the values alone, for many frames."""
+        return ScanConverter(*self.locate(x, z), ranges, self.wavelength / cycles, bool(self.beams), device)
 
 
 def half_fan(acquisition: Acquisition) -> float:

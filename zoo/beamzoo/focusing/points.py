@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from beamzoo.acquisition import Acquisition
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values
 from beamzoo.errors import InputError
 from beamzoo.focusing.lanes import WIDTH, aligned_zeros, kernel
 from beamzoo.focusing.lines import Lines, can_steer, half_fan, is_line_scan
@@ -100,14 +101,15 @@ class Points:
     def __getitem__(self, runs: slice) -> Self:
         return replace(self, blocks=self.blocks[runs], bases=self.bases[runs])
 
-    def unpack(self, values: Array) -> Array:
+    def unpack(self, values: Values) -> Values:
         """[..., run, block, lane] as [..., run, row]."""
         return values.reshape(*values.shape[:-2], -1)[..., : self.rows]
 
-    @property
+    @cached_property
     def count(self) -> Array:
         """How many elements each point's aperture spans: [run, row]."""
-        return self.unpack(np.maximum(self.blocks[:, :, LAST] - self.blocks[:, :, FIRST] + 1, 0))
+        count: Array = self.unpack(np.maximum(self.blocks[:, :, LAST] - self.blocks[:, :, FIRST] + 1, 0))
+        return count
 
     def deeper(self, probe: Probe, distances: Sequence[float]) -> Array:
         """For each distance, `blocks` with the points that much further from their apertures' middles."""

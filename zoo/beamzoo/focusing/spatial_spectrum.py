@@ -1,10 +1,13 @@
 """The low spatial frequencies of each point's delayed aperture."""
 
 import math
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values, library_of
+from beamzoo.devices import CPU
 from beamzoo.focusing.echoes import Echoes
 from beamzoo.focusing.kernels import element_span
 from beamzoo.focusing.lanes import (
@@ -19,6 +22,7 @@ from beamzoo.focusing.lanes import (
     load,
     load_pair,
     phasor,
+    shared,
     sqrt,
     store,
     times,
@@ -26,13 +30,21 @@ from beamzoo.focusing.lanes import (
 from beamzoo.focusing.points import FIRST, LAST, Points
 from beamzoo.focusing.sweep import sweep
 
+if TYPE_CHECKING:
+    from beamzoo.focusing.tensor_sweep import Tile
 
-def beamspace(echoes: Echoes, points: Points, orders: int) -> tuple[Array, Array]:
+
+def beamspace(echoes: Echoes, points: Points, orders: int) -> tuple[Values, Values]:
     """DFT bins -`orders` to `orders` [bin, run, row], and the root of the channels' summed power [run, row].
 
     The DFT spans each point's own aperture (`points.count` elements) and takes its phase from the middle of
     it. The middle bin is the DAS image.
     """
+    if echoes.device != CPU:
+        from beamzoo.focusing import tensor_sweep
+
+        planes = tensor_sweep.sweep(echoes, points, partial(tensor_dft, orders), 2 * orders + 2)
+        return planes[:-1], planes[-1].real
     beams = np.empty((len(points), 2 * orders + 1, points.blocks.shape[1], WIDTH), np.complex64)
     norm = np.empty((len(points), points.blocks.shape[1], WIDTH), np.float32)
 
@@ -42,6 +54,27 @@ def beamspace(echoes: Echoes, points: Points, orders: int) -> tuple[Array, Array
 
     sweep(echoes, points, finish)
     return points.unpack(beams).swapaxes(0, 1), points.unpack(norm)
+
+
+@shared
+def bin_phase(order: int, element: Lanes, first: Lanes, last: Lanes) -> Pair:
+    """A bin's turns an element, and its turns at `element`, on the aperture from `first` to `last`."""
+    rate = order / clip(last - first + 1, 1, math.inf)
+    return rate, rate * (element - 0.5 * (first + last))
+
+
+def tensor_dft(orders: int, channels: Values, tile: "Tile") -> Values:
+    """`aperture_dft` for a GPU: the bins and then the norm, as complex [plane, point]."""
+    torch, (first, last) = library_of(channels), tile.aperture
+    lower = upper = channels[0]
+    beams, norm = [lower.sum(0)], torch.linalg.vector_norm(lower, dim=0)
+    element = first + torch.arange(len(lower), device=lower.device)[:, None]
+    step = torch.polar(first.new_ones(()), bin_phase(1, element, first, last)[1].mul_(2 * math.pi))
+    back = step.conj_physical()
+    for _ in range(orders):
+        lower, upper = lower * step, upper * back
+        beams = [lower.sum(0), *beams, upper.sum(0)]
+    return torch.stack([*beams, norm.to(lower.dtype)])
 
 
 @inlined
@@ -84,8 +117,8 @@ def aperture_dft(
 
             first, last = load(blocks, (run, block, FIRST)), load(blocks, (run, block, LAST))
             for order in range(1, orders + 1):
-                rate = order / clip(last - first + 1, 1, math.inf)
-                step, wave = _turn(rate), _turn(rate * (start - 0.5 * (first + last)))
+                rate, turns = bin_phase(order, start, first, last)
+                step, wave = _turn(rate), _turn(turns)
                 # The bins at plus and minus an order share their four real sums.
                 real_cos = real_sin = imag_cos = imag_sin = fill(0)
                 for slot in range(start - bases[run], stop - bases[run]):

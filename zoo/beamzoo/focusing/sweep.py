@@ -11,11 +11,11 @@ from beamzoo.focusing.echoes import Echoes, Record, Request
 from beamzoo.focusing.kernels import add_record
 from beamzoo.focusing.lanes import WIDTH, aligned_zeros
 from beamzoo.focusing.points import BEAM, FIRST, LAST, Points
+from beamzoo.focusing.sampling import BOXCAR, Window
 from beamzoo.focusing.threads import run_all, thread_count
 
 TILE_BYTES = 2 * 2**20
 UNFINISHED_BYTES = 64 * 2**20
-BOXCAR = (0.0, 1.0)
 
 Finish = Callable[[slice, Array], None]
 
@@ -35,7 +35,7 @@ def sweep(
     finish: Finish,
     *,
     summed: bool = False,
-    window: tuple[float, float] = BOXCAR,
+    window: Window = BOXCAR,
     shifts: Sequence[float] = (0.0,),
 ) -> None:
     """Call `finish(runs, channels)`, from several threads, until all runs have had their turn.
@@ -72,9 +72,8 @@ def sweep(
         if summed and len(points.beams) == 1:
             batch = 1  # Sums are small enough to wait for one transmit at a time.
         elif len(points.beams) > 1:
-            batch = min(
-                batch, 4 * thread_count()
-            )  # A line's record is used once, best while it is in the cache.
+            # A line's record is used once, best while it is in the cache.
+            batch = min(batch, 4 * thread_count())
         for first in range(0, len(requests), batch):
             records = echoes.records(requests[first : first + batch])
             run_all(

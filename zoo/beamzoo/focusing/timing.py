@@ -1,17 +1,16 @@
 """How far sound travels from the transmit to a point, and back to an element.
 
-The two path functions take NumPy arrays for `travel_times` and lanes in the kernels.
+The two path functions take NumPy arrays for `travel_times`, lanes in the kernels and tensors on a GPU.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from beamzoo.acquisition import Acquisition
 from beamzoo.arrays import Array
-from beamzoo.focusing.lanes import sqrt
+from beamzoo.focusing.lanes import if_less, shared, sqrt
 from beamzoo.transmit import Transmit
 
 
@@ -21,22 +20,21 @@ def wave_of(transmit: Transmit, delayed: bool) -> Array:
     return np.array([*transmit.origin, math.sin(transmit.angle), math.cos(transmit.angle), setback, delayed])
 
 
-@register_jitable(forceinline=True)
-def transmit_path(wave: Array, x: Any, z: Any) -> Any:
+@shared
+def transmit_path(wave: Any, x: Any, z: Any) -> Any:
     """From the wave's origin to the points.
 
     A focused wave is timed along its axis, as a plane one is. It images only points near that axis, where a
     virtual source at the focus would agree but for a seam at the focal depth.
     """
     across, down, setback = x - wave[0], z - wave[1], wave[4]
-    if setback < 0:
-        return across * wave[2] + down * wave[3]
+    plane = across * wave[2] + down * wave[3]
     across, down = across + setback * wave[2], down + setback * wave[3]
-    return sqrt(across * across + down * down) - setback
+    return if_less(setback, 0, plane, sqrt(across * across + down * down) - setback)
 
 
-@register_jitable(forceinline=True)
-def round_trip(wave: Array, outward: Any, across: Any, down: Any) -> Any:
+@shared
+def round_trip(wave: Any, outward: Any, across: Any, down: Any) -> Any:
     """The `outward` path plus the way back to an element that lies `across` and `down` from the points."""
     if wave[5]:
         return outward + outward

@@ -10,7 +10,9 @@ import numpy as np
 from beamzoo.arrays import Array
 from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData
-from beamzoo.errors import MismatchError
+from beamzoo.devices import AUTO, CPU, choose_device
+from beamzoo.echo_beamformer import EchoBeamformer
+from beamzoo.errors import InputError, MismatchError
 from beamzoo.focusing.grids import checked_grid
 from beamzoo.image import Image
 from beamzoo.models.config import ModelConfig
@@ -29,6 +31,7 @@ class NeuralBeamformer(Beamformer):
 
     An `Architecture` comes from a stranger's config.json, so each of its fields needs an upper bound.
     `Options` are the keywords that `beamzoo.load` accepts for the family.
+    A family that is also an `EchoBeamformer` runs on any device; the others keep to the CPU.
     """
 
     family: ClassVar[str]
@@ -43,15 +46,20 @@ class NeuralBeamformer(Beamformer):
         name: str | None = None,
         *,
         check: bool = True,
+        device: object = AUTO,
         **options: Any,
     ) -> None:
         self.architecture: Any = architecture
-        self.network: Any = network
         self.valid_for = valid_for or AcquisitionRange()
         self.name = name or f"{self.family}.candidate"
         self.check = check
         self.options: Any = self.Options.parse(options, self.name)
         self.config: ModelConfig | None = None
+        if isinstance(self, EchoBeamformer):
+            self.device = choose_device(device)
+        elif str(device).strip().lower() != AUTO and choose_device(device) != CPU:
+            raise InputError(f"{self.name} runs only on the CPU, not on device={device}.")
+        self.network: Any = network.to(self.device)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

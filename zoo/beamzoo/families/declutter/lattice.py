@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from beamzoo.acquisition import Acquisition
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, Values
 from beamzoo.channel_data import ChannelData
 from beamzoo.focusing import Aperture, Echoes, Lines, Points, beamspace
 
@@ -32,13 +32,17 @@ class Lattice(NamedTuple):
     def of(cls, acquisition: Acquisition, lines: Lines, ranges: Array) -> "Lattice":
         return cls(acquisition, lines, ranges, Points.on_lines(acquisition, lines, ranges, Aperture()))
 
-    def observe(self, scan: ChannelData, frame: int = 0) -> tuple[Array, Array, float]:
-        """Beams -1, 0 and 1 [beam, line, range], the channels' summed power, and the scale divided out."""
+    def observe(self, scan: ChannelData) -> tuple[Array, Array, float]:
+        """`beams` of the first frame, on the CPU, and the scale divided out."""
+        echoes = Echoes(scan)
+        return *self.beams(echoes), echoes.scale
+
+    def beams(self, echoes: Echoes) -> tuple[Values, Values]:
+        """Beams -1, 0 and 1 [beam, line, range] and the channels' summed power, less `echoes.scale`."""
         fc = self.acquisition.fc
-        echoes = Echoes(scan, frame, (BAND[0] * fc, BAND[1] * fc))
-        beams, norm = beamspace(echoes, self.points, orders=1)
-        shrink = np.float32(1 / echoes.scale)
-        return beams * shrink, np.square(norm * shrink), echoes.scale
+        beams, norm = beamspace(echoes.limited_to((BAND[0] * fc, BAND[1] * fc)), self.points, orders=1)
+        shrink = 1 / echoes.scale
+        return beams * shrink, (norm * shrink) ** 2
 
     def lines_per_beam(self) -> Array:
         """The distance from the receive beam's axis to its first null, in lines: [line, range]."""

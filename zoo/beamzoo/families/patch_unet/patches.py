@@ -49,7 +49,7 @@ def stitch(patches: torch.Tensor) -> torch.Tensor:
     across, down, _, size, _ = patches.shape
     shared = overlap(size)
     stride = size - shared
-    rise = ((torch.arange(size) + 0.5) / shared).clamp(max=1)
+    rise = ((torch.arange(size, device=patches.device) + 0.5) / shared).clamp(max=1)
     fade = rise * rise.flip(0)
 
     def weights(count: int) -> torch.Tensor:

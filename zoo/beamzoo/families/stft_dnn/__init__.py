@@ -7,6 +7,7 @@ from typing import Any, Literal
 import torch
 from pydantic import Field
 
+from beamzoo.devices import at_once
 from beamzoo.families.precision import fast_dtype
 from beamzoo.families.stft_dnn.eight_bit import EightBitNetworks
 from beamzoo.families.stft_dnn.gate_filter import BandLimitedDas, GateFilter
@@ -54,7 +55,7 @@ class StftDnn(NeuralBeamformer, GateFilter):
     def filter(self, spectra: torch.Tensor, summed: bool) -> torch.Tensor:
         networks = self._summing_networks if summed else self._floating(self.network.layers())
         outputs = []
-        for inputs in spectra.transpose(0, 1).split(_GATES_AT_ONCE, dim=1):
+        for inputs in spectra.transpose(0, 1).split(at_once(_GATES_AT_ONCE, spectra.device), dim=1):
             scale = peak(inputs)
             outputs.append(networks(inputs / scale) * scale)
         filtered, floor = torch.cat(outputs, dim=1).transpose(0, 1), self.architecture.floor

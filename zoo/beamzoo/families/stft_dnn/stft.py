@@ -12,7 +12,7 @@ BINS = (3, 4, 5)
 def _basis(device: torch.device) -> torch.Tensor:
     """exp(-2j pi bin n / GATE) as [bin, n]."""
     turns = torch.outer(torch.tensor(BINS), torch.arange(GATE)) / GATE
-    return torch.exp(-2j * math.pi * turns).to(device)
+    return torch.exp(-2j * math.pi * turns).to(device, non_blocking=True)
 
 
 def analyse(rf: torch.Tensor, hop: int) -> torch.Tensor:
