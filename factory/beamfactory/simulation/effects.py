@@ -10,6 +10,7 @@ from beamfactory.simulation.scatterers import Scatterers
 from beamzoo import quantities
 from beamzoo.arrays import Array
 from beamzoo.channel_data import ChannelData
+from beamzoo.devices import AUTO
 from beamzoo.errors import InputError
 
 WHOLE_RECORD = slice(None)
@@ -34,6 +35,7 @@ def add_reverberation(
     scr_db: float,
     rng: np.random.Generator,
     wall: tuple[float, float] = (3e-3, 15e-3),
+    device: object = AUTO,
 ) -> ChannelData:
     """Echoes from the depths `wall` that arrive late, at `scr_db` below the scan's own level at each depth.
 
@@ -48,7 +50,7 @@ def add_reverberation(
     duration = 2 * np.hypot(far, np.ptp(face.along)) / scanner.sound_speed + scanner.rig.delays.max()
     length = fft.next_fast_len(max(scan.samples, int(duration * acquisition.fs)), real=True)
     from_firing = replace(scanner, acquisition=replace(acquisition, t0=np.zeros(1)))
-    spectra = fft.rfft(simulate_scan(from_firing, sources, length).rf)
+    spectra = fft.rfft(simulate_scan(from_firing, sources, length, device).rf)
     # One random train of extra delays for all transmits, since they cross the same wall.
     spectra *= np.exp(2j * np.pi * rng.random(spectra.shape[-1])).astype(np.complex64)
     since_firing = np.rint(acquisition.t0 * acquisition.fs).astype(int)[:, None, None] + np.arange(

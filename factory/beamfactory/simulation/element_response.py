@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from beamfactory.simulation.vectors import root, scaled, shared, turn
+from beamfactory.simulation.vectors import root, scaled, turn
 from beamzoo.arrays import Array
-from beamzoo.focusing.lanes import Pair
+from beamzoo.focusing.lanes import Pair, shared
 
 
 class Table(NamedTuple):

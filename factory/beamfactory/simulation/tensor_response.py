@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,7 +11,7 @@ from beamfactory.simulation.element_response import Table, patch_terms, patch_wa
 from beamfactory.simulation.proxies import CLUSTER, NO_PROXIES
 from beamfactory.simulation.vectors import scaled, turn
 from beamfactory.simulation.view import ResponsePlan
-from beamzoo.arrays import Array
+from beamzoo.arrays import to_device
 
 # In the largest temporary: enough to dwarf the cost of launching an operation. About six exist at once.
 VALUES_AT_ONCE = 2**24
@@ -21,11 +20,6 @@ VALUES_AT_ONCE = 2**24
 def pieces(count: int, values_each: int, multiple: int = 1) -> Iterator[slice]:
     step = multiple * max(VALUES_AT_ONCE // (values_each * multiple), 1)
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
-
-
-def upload(values: Array, device: torch.device) -> Tensor:
-    """A copy that does not wait for the work already queued."""
-    return torch.from_numpy(np.ascontiguousarray(values)).to(device, non_blocking=True)
 
 
 def delayed(frequencies: Tensor, delay: Tensor) -> Tensor:
@@ -38,13 +32,13 @@ class TensorResponse:
 
     def __init__(self, plan: ResponsePlan, frequencies: Tensor) -> None:
         device, self._frequencies = frequencies.device, frequencies
-        self._delay, self._bearing, *self._gains = (upload(each, device) for each in plan.paths)
-        self._rows = upload(plan.rows.T * plan.table.views.shape[2], device)
-        self._row_weights = upload(plan.row_weights.T, device)
+        self._delay, self._bearing, *self._gains = (to_device(each, device) for each in plan.paths)
+        self._rows = to_device(plan.rows.T * plan.table.views.shape[2], device)
+        self._row_weights = to_device(plan.row_weights.T, device)
         self._table = torch.view_as_real(_tabulate(plan.table, device)).flatten(1)
         proxies, elements = plan.proxies, plan.elements
         parts = proxies.weights[:, :elements].transpose(0, 2, 1), proxies.delay, proxies.gain
-        self._proxies = None if proxies is NO_PROXIES else [upload(each, device) for each in parts]
+        self._proxies = None if proxies is NO_PROXIES else [to_device(each, device) for each in parts]
         # The values for each scatterer and frequency in the larger of `spectra` and `carriers`.
         self.width = self._delay.shape[1] * (math.ceil(elements / CLUSTER) if self._proxies else 1)
 
@@ -65,20 +59,21 @@ class TensorResponse:
         if self._proxies is None:
             return None
         weights, delay, gain = (each[part.start // CLUSTER : part.stop // CLUSTER] for each in self._proxies)
-        return (delayed(self._frequencies, delay)[:, :, None] * (weights * gain[:, None])).flatten(1, 2)
+        carried: Tensor = delayed(self._frequencies, delay)[:, :, None] * (weights * gain[:, None])
+        return carried.flatten(1, 2)
 
 
 def _tabulate(table: Table, device: torch.device) -> Tensor:
     """[view, frequency]"""
-    views = upload(table.views.reshape(4, -1, 1), device)
-    patches, count = upload(table.patches, device), table.patches.shape[1]
-    turns, dispersion, nepers = upload(table.medium.reshape(3, -1), device)
+    views = to_device(table.views.reshape(4, -1, 1), device)
+    patches, count = to_device(table.patches, device), table.patches.shape[1]
+    turns, dispersion, nepers = to_device(table.medium.reshape(3, -1), device)
     sums = []
     for part in pieces(views.shape[1], count * len(turns)):
         terms = patch_terms(views[:, part], patches, slice(None), table.shape, table.soft_baffle)
         real, imaginary = scaled(*patch_wave(turns, [term[..., None] for term in terms]))
         sums.append(torch.complex(real.sum(1), imaginary.sum(1)))
     values = torch.cat(sums) * torch.complex(*path_factor(turns, dispersion, nepers, views[3]))
-    if table.refinement is None:
-        return values
-    return values @ upload(table.refinement, device).flatten(0, 1).T.to(values.dtype)
+    if table.refinement is not None:
+        values = values @ to_device(table.refinement, device).flatten(0, 1).T.to(values.dtype)
+    return values

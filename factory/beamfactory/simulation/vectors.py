@@ -1,6 +1,6 @@
 """Small pieces shared by the simulator's kernels, in which a lane is a frequency and a vector is a band.
 
-`turn`, `root` and whatever is marked `shared` also take tensors, when Python calls them.
+`turn`, `root` and `scaled` also take tensors, when Python calls them.
 """
 
 import math
@@ -10,9 +10,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
-from beamzoo.focusing.lanes import WIDTH, Function, Lanes, Pair, fill, floor, inlined
+from beamzoo.focusing.lanes import WIDTH, Function, Lanes, Pair, fill, floor, inlined, shared
 
 BLOCK = 8  # scatterers whose sums are kept in registers together
 _ARITHMETIC: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
@@ -23,11 +23,6 @@ def hot(function: Function) -> Function:
     """A kernel that allocates nothing, and so is spared the cost of counting references."""
     options: dict[str, Any] = _ARITHMETIC | {"_nrt": False}
     return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-
-
-def shared(function: Function) -> Function:
-    """A piece of a kernel that remains an ordinary function too."""
-    return register_jitable(**_INLINED)(function)
 
 
 def _registers(typing: Any) -> Any:
@@ -74,6 +69,7 @@ def _turn_in_lanes(frequency: Lanes, time: Lanes) -> Pair:
 
 
 def root(value: Any) -> Any:
+    """In a kernel, of one number and not of lanes."""
     return value.sqrt()
 
 

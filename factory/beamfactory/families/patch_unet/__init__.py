@@ -16,6 +16,7 @@ from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.exam import Exam
 from beamzoo.beamformer import Beamformer
 from beamzoo.classical import DAS
+from beamzoo.devices import CPU
 from beamzoo.errors import InputError
 from beamzoo.families.patch_unet import Architecture, PatchSize, PatchUnet, Widths
 from beamzoo.families.patch_unet.patches import das_patch, power, scale, sum_channels
@@ -98,7 +99,8 @@ class PatchFamily(Family[MvdrImages, PatchTraining]):
     def initial_network(self) -> torch.nn.Module:
         network = super().initial_network()
         if self.training.start_from is not None:
-            network.load_state_dict(cast(PatchUnet, load(self.training.start_from)).network.state_dict())
+            start = cast(PatchUnet, load(self.training.start_from, device=CPU))
+            network.load_state_dict(start.network.state_dict())
         return network
 
     @classmethod

@@ -13,9 +13,10 @@ from beamfactory.datasets.recipe import Column, Examples, Split
 from beamfactory.families.patch_unet import folder
 from beamfactory.families.patch_unet.scenes import SPOILT, simulated_scan
 from beamfactory.scanner_settings import ScannerSettings
-from beamzoo.arrays import Array
+from beamzoo.arrays import Array, to_host
 from beamzoo.channel_data import ChannelData
 from beamzoo.classical import MVDR
+from beamzoo.devices import computing_on
 from beamzoo.errors import InputError
 from beamzoo.families.patch_unet import FNumber, Orders
 from beamzoo.families.patch_unet.lattice import ROW_STEP, channel_planes, lattice_lines, plane_count
@@ -117,13 +118,15 @@ class MvdrImages(Examples):
         return {"channels": np.array(channels), "target": np.array(targets)}
 
     def _image(self, scan: ChannelData, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        acquisition, echoes, mvdr = scan.acquisition, Echoes(scan), self.target
+        acquisition, mvdr = scan.acquisition, self.target
+        echoes = Echoes(scan, device=mvdr.device)
         ranges = ROW_STEP * acquisition.wavelength * np.arange(rows)
         near, far = self.depths
         ranges += rng.uniform(near, max(near, far - ranges[-1]))
         points = Points.on_lines(acquisition, lattice_lines(acquisition), ranges, mvdr.options)
-        planes = channel_planes(echoes, points, self.orders)
-        target = np.abs(mvdr.beamform(echoes, points)) / echoes.scale
+        with computing_on(mvdr.device):
+            planes = to_host(channel_planes(echoes, points, self.orders))
+            target = np.abs(to_host(mvdr.beamform(echoes, points))) / echoes.scale
         peak = max(np.abs(planes[:-1]).max(), target.max())
         if not peak:
             raise InputError(f"{scan.source or 'A scan'} holds no echo from within data.depths.")
