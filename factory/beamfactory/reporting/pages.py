@@ -73,13 +73,14 @@ def model_card(outcome: Outcome, config: ModelConfig, charts: Sequence[Chart]) -
 
 
 def _common(outcome: Outcome) -> dict[str, Any]:
+    depths = outcome.study.selection.depths
     return {
         "study": outcome.study,
         "warning": outcome.warning,
         "winner": outcome.winner,
         "history": outcome.run.history(outcome.winner),
         "trained": len(outcome.trained),
-        "depths": ", ".join(f"{1e3 * depth:g}" for depth in outcome.study.selection.depths),
+        "depths": "each of " * (len(depths) > 1) + ", ".join(f"{1e3 * depth:g}" for depth in depths),
         "valid_depths": outcome.winner.family().valid_for(outcome.valid_depths).describe().get("depth"),
         "headlines": tables.headline_table(outcome),
         "noise": tables.noise_table(outcome),

@@ -25,10 +25,14 @@ def scaling_charts(outcome: Outcome) -> Iterator[Chart]:
     if law is None:
         caption += "No power law fits."
     else:
-        _mark_regions(grid[0, 0], law)
+        _mark_regions(grid[0, 0], law, runs.examples)
+        low, high = law.interval
+        interval = (
+            "too few runs for an interval" if np.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
+        )
         caption += (
-            f"From {law.sizes[0]:,} to {law.sizes[1]:,} examples it falls as size^-{law.exponent:.3f} "
-            f"(95% interval {law.interval[0]:.3f} to {law.interval[1]:.3f})."
+            f"From {law.sizes[0]:,} to {law.sizes[1]:,} examples it falls as size^-b, "
+            f"with b = {law.exponent:.3f} ({interval})."
         )
     yield Chart.of("scaling-loss", caption, figure)
 
@@ -60,12 +64,19 @@ def _against_size(axes: Axes, sizes: pd.Series, values: pd.Series, label: str) -
     axes.set(xscale="log", xlabel="training examples", ylabel=label)
 
 
-def _mark_regions(axes: Axes, law: PowerLaw) -> None:
+def _mark_regions(axes: Axes, law: PowerLaw, tried: pd.Series) -> None:
+    """A region is marked only if a size was tried in it."""
     sizes = np.array(law.sizes, float)
     axes.plot(sizes, law.factor * sizes**-law.exponent, "k--", label="fit")
     low, high = axes.get_xlim()
     edges = (low, *law.sizes, high)
-    for index, region in enumerate(("small data", "power law", "irreducible error")):
-        axes.axvspan(edges[index], edges[index + 1], color=f"C{index + 1}", alpha=0.12, label=region)
+    regions = {
+        "small data": tried.min() < law.sizes[0],
+        "power law": True,
+        "irreducible error": tried.max() > law.sizes[1],
+    }
+    for index, (region, seen) in enumerate(regions.items()):
+        if seen:
+            axes.axvspan(edges[index], edges[index + 1], color=f"C{index + 1}", alpha=0.12, label=region)
     axes.set(yscale="log", xlim=(low, high))
     axes.legend(fontsize=8)
