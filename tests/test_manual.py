@@ -11,7 +11,7 @@ import shutil
 import subprocess
 from pathlib import Path
 from string import Template
-from unittest.mock import patch
+from unittest.mock import create_autospec, patch
 
 import h5py
 import numpy as np
@@ -24,7 +24,9 @@ import beamfactory
 import beamfactory.cli
 import beamzoo
 import beamzoo.cli
+from beamfactory import stages
 from beamfactory.cli.stages import STAGES
+from beamfactory.cluster import jobs
 from beamfactory.outcome import Outcome
 from beamfactory.run_folder import RunFolder
 from beamfactory.study_file import read_study
@@ -37,7 +39,7 @@ COMMANDS = {"beamzoo": beamzoo.cli.main, "beamfactory": beamfactory.cli.main}
 OTHER_PROGRAMS = {"kubectl", "make", "pip", "python", "ray", "taskset"}
 RUN_IN_A_PROCESS_OF_THEIR_OWN = {"new-family.md", "fieldii.md", "simulator.md"}
 # What a page takes to be there from an earlier one.
-BEGIN_WITH_A_STUDY = {"cluster.md", "gpu.md"}
+BEGIN_WITH_A_STUDY = {"cluster.md"}
 BEGIN_WITH_A_RUN = {"models.md": "mine", "scorecard.md": "mine", "storage.md": "quickstart"}
 
 
@@ -49,7 +51,7 @@ def _stop(*_):
     raise LongWorkError
 
 
-def _leave_a_run(study, out, address=None, stage=None):
+def _leave_a_run(study, out, *_, **__):
     study = beamfactory.load_any_study(study) if isinstance(study, str) else study
     if isinstance(study, beamfactory.DatasetStudy):
         shutil.copytree(STORED / "dataset", out, dirs_exist_ok=True)
@@ -95,9 +97,9 @@ def user(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("BEAMZOO_HUB", raising=False)
     for stage in STAGES:
-        monkeypatch.setattr(beamfactory, stage, _leave_a_run)
-    monkeypatch.setattr("beamfactory.cluster.jobs.submit", _leave_a_run)
-    monkeypatch.setattr("beamfactory.cluster.jobs.follow", lambda *_: None)
+        monkeypatch.setattr(stages, stage, create_autospec(getattr(stages, stage), side_effect=_leave_a_run))
+    monkeypatch.setattr(jobs, "submit", create_autospec(jobs.submit, side_effect=_leave_a_run))
+    monkeypatch.setattr(jobs, "follow", create_autospec(jobs.follow))
     monkeypatch.setattr("beamfactory.scoring.scorecard.sitting.take_exams", _stop)
     shutil.copytree(ROOT / "docs", "docs", ignore=shutil.ignore_patterns("*.png"))
     _write_scans()
