@@ -8,13 +8,14 @@ import numpy as np
 from beamfactory.datasets.scenes import SceneScans, pixels
 from beamfactory.phantoms import cysts, resolution_cell
 from beamfactory.scoring.exam import CONTRAST_METRICS, Exam, Measurement
+from beamfactory.scoring.layout import box_around, cyst_regions
 from beamfactory.simulation import Scanner, Scatterers
 from beamfactory.simulation.effects import add_noise
 from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData
 from beamzoo.families.stft_dnn.gate_filter import GateFilter
 from beamzoo.focusing import travel_times
-from beamzoo.metrics import Box, Disc, Region, contrast, interframe_snr
+from beamzoo.metrics import Box, Region, contrast, interframe_snr
 from beamzoo.quantities import Decibels, Length
 
 
@@ -31,8 +32,7 @@ class CystScans(SceneScans):
 
     def around(self, half_width: float, half_height: float) -> Box:
         """A box centred on the cyst, measured in radii."""
-        across, down = half_width * self.radius, half_height * self.radius
-        return Box(-across, across, max(self.depth - down, self.radius / 2), self.depth + down)
+        return box_around(self.depth, self.radius, half_width, half_height)
 
     def scatterers(self, scanner: Scanner, rng: np.random.Generator) -> Scatterers:
         # An unfocused wave lights the tissue far to each side, and all of it adds clutter.
@@ -43,8 +43,6 @@ class CystScans(SceneScans):
 
 
 class CystExam(Exam):
-    """The lesion is the inner 80% of the radius; the background lies beyond 120%, at the same depths."""
-
     metrics = CONTRAST_METRICS
 
     depth: Length
@@ -63,10 +61,7 @@ class CystExam(Exam):
 
     @property
     def regions(self) -> tuple[Region, Region]:
-        radius = self.diameter / 2
-        return Disc(0, self.depth, 0.8 * radius), self.scene.around(2.4, 0.8) - Disc(
-            0, self.depth, 1.2 * radius
-        )
+        return cyst_regions(self.depth, self.diameter / 2)
 
     def with_noise(self, scan: ChannelData, snr: float | None, rng: np.random.Generator) -> ChannelData:
         """The signal level is that of the channels while the echoes of the cyst's depths arrive."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from beamfactory.phantoms import Phantom, cysts
 from beamfactory.scoring.exam import Measurement
+from beamfactory.scoring.layout import cyst_regions
 from beamfactory.scoring.scorecard.darkness import false_dark
 from beamfactory.scoring.scorecard.twins import TwinExam, TwinScans, frames_of
 from beamfactory.simulation import PhaseScreen, Scanner, Scatterers, add_reverberation, simulate_scan
 from beamzoo.arrays import Array
 from beamzoo.beamformer import Beamformer
 from beamzoo.channel_data import ChannelData
-from beamzoo.metrics import Box, Disc, cnr
+from beamzoo.metrics import Box, cnr
 
 FAULTS = {
     "no_fault": "no fault",
@@ -87,8 +88,7 @@ class FaultExam(TwinExam):
     def measure(
         self, beamformer: Beamformer, scan: ChannelData, rng: np.random.Generator
     ) -> Iterator[Measurement]:
-        inside = Disc(0, self.depth, 0.8 * self.unit)
-        outside = self.scene.box(2.4, 0.8) - Disc(0, self.depth, 1.2 * self.unit)
+        inside, outside = cyst_regions(self.depth, self.unit)
         images = frames_of(beamformer, scan, self.scene.view)
         shares = [false_dark(image, outside.values(image).mean(), outside) for image in images[1:]]
         return self.named([*(cnr(image, inside, outside) for image in images), float(np.mean(shares))])

@@ -11,6 +11,7 @@ from beamfactory.datasets.scenes import SceneScans, pixels, recording
 from beamfactory.phantoms import Phantom, resolution_cell, speckle
 from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.exam import Exam, Measurement
+from beamfactory.scoring.layout import box_around
 from beamfactory.simulation import Scanner, Scatterers, simulate_scan
 from beamzoo.arrays import Array
 from beamzoo.beamformer import Beamformer
@@ -42,8 +43,7 @@ class TwinScans(SceneScans):
         return self.box(2.4, 2.0)
 
     def box(self, half_width: float, half_height: float) -> Box:
-        across, down = half_width * self.unit, half_height * self.unit
-        return Box(-across, across, max(self.depth - down, self.unit / 2), self.depth + down)
+        return box_around(self.depth, self.unit, half_width, half_height)
 
     def scatterers(
         self, scanner: Scanner, rng: np.random.Generator, phantom: Phantom | None = None
