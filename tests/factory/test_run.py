@@ -68,10 +68,10 @@ def test_the_winner_has_the_best_cnr_and_is_reported_on_other_cysts(folder):
     assert results["measured_=cyst_cr"].notna().all()
 
 
-def test_the_search_keeps_the_points_whose_first_epoch_images_best(outcome):
+def test_the_search_keeps_the_points_whose_miniatures_image_best(outcome):
     from beamfactory.training.halving import Rung
 
-    scores = {trial.name: Rung(outcome, 1).result(trial)["score"] for trial in outcome.study.trials()}
+    scores = {trial.name: Rung(outcome, 0.1).result(trial)["score"] for trial in outcome.study.trials()}
     assert {trial.name for trial in outcome.trained} == set(sorted(scores, key=scores.get)[-3:])
     assert [outcome.run.history(trial).epoch for trial in outcome.trained] == [3, 3, 3]
 

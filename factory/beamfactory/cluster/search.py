@@ -44,7 +44,7 @@ def climb_on_tune(rung: Rung, trials: Sequence[Trial]) -> None:
         patch.dict(os.environ, _SETTINGS),
         tempfile.TemporaryDirectory() as scratch,
         redirect_stdout(io.StringIO()),  # However quiet, Tune points users to its scratch folder.
-        progress_bar(f"Epoch {rung.epochs}", len(trials)) as bar,
+        progress_bar(f"Trying at {rung.share:.0%}", len(trials)) as bar,
     ):
         results = tune.Tuner(
             tune.with_resources(climb, {"cpu": lanes.cpus, "gpu": lanes.gpus}),
