@@ -2,8 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from beamzoo import devices
-from beamzoo.devices import AUTO, CPU, GPU, choose_device
+from beamzoo.devices import AUTO, CPU, GPU, choose_device, cpu_by_default
 from beamzoo.errors import unknown_name
 
 # No cuda:N, since Ray hands out the GPUs. CUDA_VISIBLE_DEVICES chooses among them.
@@ -18,9 +17,4 @@ def checked_device(request: object) -> str:
 
 def working_on(device: object) -> AbstractContextManager[object]:
     """While the block lasts, `auto` means `device` in every thread of this process."""
-    if choose_device(checked_device(device)) != CPU:
-        return nullcontext()
-    from unittest.mock import patch  # It is slow to import, and `beamfactory --help` comes by here.
-
-    # CUDA_VISIBLE_DEVICES would be ignored once CUDA has started, and Ray's nodes would inherit it.
-    return patch.object(devices, "gpu_count", lambda: 0)
+    return cpu_by_default() if choose_device(checked_device(device)) == CPU else nullcontext()

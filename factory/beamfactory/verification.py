@@ -8,9 +8,10 @@ from functools import partial
 from upath import UPath
 
 from beamfactory.datasets.store import Store
+from beamfactory.formats import is_run_folder
 from beamfactory.progress import progress_bar
 from beamfactory.run_folder import RunFolder
-from beamfactory.storage import locate, read_json
+from beamfactory.storage import locate
 from beamfactory.work import Workshop
 from beamzoo.devices import AUTO
 
@@ -58,7 +59,7 @@ def verify(
 
 
 def _stores(path: UPath) -> list[Store]:
-    if read_json(path / "run.json") is None:
+    if not is_run_folder(path):
         return [Store.open(path)]
     return [Store.open(store) for store in sorted(path.glob("datasets/*.zarr"))]
 

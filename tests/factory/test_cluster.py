@@ -136,13 +136,25 @@ def test_a_wrong_address_or_folder_is_explained(cluster, tmp_path, monkeypatch, 
     assert cause in output
 
 
-def test_a_packed_study_has_the_same_trials_and_carries_its_scans(tmp_path):
-    beamzoo.write_uff(beamzoo.sample(), tmp_path / "scan.uff")
-    scan = f"{{label: å, file: {tmp_path}/scan.uff, lesion: 'disc 5,29,3', background: 'ring 5,29,5,7'}}"
+@pytest.mark.parametrize(
+    "files",
+    [
+        "file: HERE/scan.uff",
+        "file: HERE/å.yaml",
+        "file: HERE/scan.uff, parameters: {description: HERE/å.yaml}",
+    ],
+)
+def test_a_packed_study_has_the_same_trials_and_carries_its_scans(tmp_path, files):
+    (here := tmp_path / "laptop").mkdir()
+    beamzoo.write_uff(beamzoo.sample(), here / "scan.uff")
+    (here / "å.yaml").write_text("file: scan.uff\nc: 1500")
+    files = files.replace("HERE", str(here))
+    scan = f"{{label: å, {files}, lesion: 'disc 5,29,3', background: 'ring 5,29,5,7'}}"
     study = small_study(tmp_path, GRID, "training.learning_rate=1e-5", f"measured=[{scan}]")
     (tmp_path / "parcel").mkdir()
     pack_study(study, tmp_path / "parcel")
     packed = beamfactory.load_study(tmp_path / "parcel" / "study.yaml")
     assert [trial.name for trial in packed.trials()] == [trial.name for trial in study.trials()]
-    assert packed.measured[0].file.startswith(str(tmp_path / "parcel"))
-    assert packed.measured[0].read().key == study.measured[0].read().key
+    key = study.measured[0].read().key
+    here.rename(tmp_path / "gone")
+    assert packed.measured[0].read().key == key

@@ -99,10 +99,17 @@ def test_two_workers_give_the_data_and_the_model_of_one(two_workers, tmp_path):
 
 
 def test_a_workers_error_is_one_message(tmp_path):
-    with command(tmp_path, "simulate", "data.sector=0.1 deg") as process:
+    trial = small_study(tmp_path).trials()[0]
+    store = simulated(trial, tmp_path / "out").store(trial.recipe("train"))
+    shard = max(
+        (path for path in store.path.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size
+    )
+    shard.write_bytes(shard.read_bytes()[::-1])
+    with command(tmp_path, "train") as process:
         pass
     (message,) = other_lines(tmp_path)
-    assert (process.returncode, message[:32]) == (1, "Error: data.sector must be wider")
+    assert process.returncode == 1
+    assert re.match("Error: .*verify", message)
 
 
 def test_ctrl_c_in_training_stops_everything_and_keeps_the_checkpoint(tmp_path):

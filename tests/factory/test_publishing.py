@@ -10,7 +10,8 @@ from click.testing import CliRunner
 from huggingface_hub import constants
 
 import beamzoo
-from beamfactory.publishing import publish, publish_command, to_storage
+from beamfactory.cli.publish import publish_command
+from beamfactory.publishing import publish, to_storage
 from beamzoo.errors import BeamzooError, InputError
 from beamzoo.models import find_model, s3
 from hub_server import TOKEN, Repo

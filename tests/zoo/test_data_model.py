@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from beamzoo import Acquisition, ChannelData, Probe, Transmit, quantities
+from beamzoo import Acquisition, ChannelData, Probe, Transmit, quantities, read
 from beamzoo.errors import InputError
 from beamzoo.probes import CATALOGUE
 from beamzoo.settings import MAX_YAML_BYTES, read_yaml
@@ -162,3 +162,13 @@ def test_torch_tensors_go_in(dtype):
 def test_unusable_arrays(rf, message):
     with pytest.raises(InputError, match=message):
         ChannelData.plane_waves(rf, **PLANE_WAVES)
+
+
+def test_an_array_of_samples_by_elements_is_not_taken_for_a_huge_probe(tmp_path):
+    rf, given = np.ones((334, 128)), {"angles": [0], "pitch": 3e-4, "fs": 20e6, "fc": 5e6, "c": 1540, "t0": 0}
+    with pytest.raises(InputError, match="334 elements of 128 samples each look like swapped axes"):
+        ChannelData.plane_waves(rf, **given)
+    np.save(tmp_path / "rf.npy", rf)
+    with pytest.raises(InputError, match="swapped axes"):
+        read(tmp_path / "rf.npy", axes="element, sample", **given)
+    assert ChannelData.plane_waves(rf[:192], **given).samples == 128

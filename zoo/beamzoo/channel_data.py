@@ -13,6 +13,7 @@ from beamzoo.probes import Probe
 from beamzoo.transmit import Transmit
 
 MAX_RECORD_VALUES = 2**26
+_USUAL_MOST_ELEMENTS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +53,9 @@ class ChannelData:
         cls, rf: Any, *, angles: Any, pitch: float, fs: float, fc: float, c: float = 1540.0, t0: Any = 0.0
     ) -> Self:
         """Plane waves on a linear array. `t0` is the time of the first sample after the first firing."""
-        probe = Probe.parse(
-            {"elements": _as_four_axes(rf).shape[2], "pitch": pitch}, "rf[transmit, element, sample]"
-        )
+        elements, samples = _as_four_axes(rf).shape[2:]
+        check_not_transposed(elements, samples, "rf must be [transmit, element, sample]", "use from_array")
+        probe = Probe.parse({"elements": elements, "pitch": pitch}, "rf[transmit, element, sample]")
         transmits = tuple(Transmit(angle=float(angle)) for angle in np.ravel(angles))
         return cls.from_array(rf, Acquisition(probe, transmits, fs, fc, c, t0))
 
@@ -84,6 +85,15 @@ def check_record_size(channels: int, samples: int) -> None:
         raise InputError(
             f"One transmit holds {channels} channels of {samples:,} samples; "
             f"the limit is {MAX_RECORD_VALUES:,} values."
+        )
+
+
+def check_not_transposed(elements: int, samples: int, rule: str, remedy: str) -> None:
+    """Where the array alone says how many elements there are, swapped axes would give a wrong image."""
+    if elements > max(samples, _USUAL_MOST_ELEMENTS):
+        raise InputError(
+            f"{elements:,} elements of {samples:,} samples each look like swapped axes: {rule}. "
+            f"If that shape is right, {remedy}."
         )
 
 

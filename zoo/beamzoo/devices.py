@@ -11,6 +11,7 @@ from beamzoo.errors import InputError
 
 AUTO, CPU, GPU = "auto", "cpu", "cuda"
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_cpu_only_blocks: list[None] = []
 
 
 def choose_device(request: object = AUTO) -> str:
@@ -19,13 +20,24 @@ def choose_device(request: object = AUTO) -> str:
     if name == CPU:
         return CPU
     if name == AUTO:
-        return GPU if gpu_count() else CPU
+        return GPU if not _cpu_only_blocks and gpu_count() else CPU
     if not (match := re.fullmatch(rf"{GPU}(?::(\d+))?", name)):
         raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {request!r}.")
     if int(match[1] or 0) >= (count := gpu_count()):
         found = f"only {count}" if count else "no GPU; it may be a build for the CPU alone"
         raise InputError(f"device={name} was asked for, but torch finds {found}.")
     return name
+
+
+@contextmanager
+def cpu_by_default() -> Iterator[None]:
+    """While the block lasts, `auto` means the CPU in every thread of this process."""
+    # CUDA_VISIBLE_DEVICES would be ignored once CUDA has started, and child processes would inherit it.
+    _cpu_only_blocks.append(None)
+    try:
+        yield
+    finally:
+        _cpu_only_blocks.pop()
 
 
 @cache

@@ -5,8 +5,8 @@ import click
 from beamfactory.cli import cluster, stages
 from beamfactory.cli.export import export_command
 from beamfactory.cli.init import init_command
+from beamfactory.cli.publish import publish_command
 from beamfactory.cli.score import leaderboard, score
-from beamfactory.publishing import publish_command
 from beamzoo.cli.errors import PlainErrorGroup
 
 

@@ -21,6 +21,7 @@ from beamfactory.devices import checked_device
 from beamfactory.storage import locate
 from beamzoo.devices import AUTO
 from beamzoo.errors import BeamzooError, InputError
+from beamzoo.readers.reading import scan_files
 
 if TYPE_CHECKING:
     from beamfactory import DatasetStudy, Study
@@ -56,9 +57,11 @@ def pack_study(study: "Study | DatasetStudy", folder: Path) -> None:
     values = study.model_dump(mode="json")
     for number, scan in enumerate(getattr(study, "measured", ())):
         scan.read()  # An unreadable scan is reported here, not in the job's log.
-        name = f"scan-{number}{Path(scan.file).suffix}"
-        shutil.copyfile(scan.file, folder / name)
-        values["measured"][number]["file"] = name
+        samples, description = scan_files(scan.file, scan.parameters.get("description"))
+        packed = values["measured"][number]
+        packed["file"] = shutil.copyfile(samples, folder / f"scan-{number}{samples.suffix}").name
+        if description:
+            packed["parameters"]["description"] = shutil.copyfile(description, folder / f"{number}.yaml").name
     (folder / _STUDY_FILE).write_text(json.dumps(values, indent=1, ensure_ascii=False), encoding="utf-8")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from beamzoo.acquisition import Acquisition
-from beamzoo.channel_data import ChannelData
+from beamzoo.channel_data import ChannelData, check_not_transposed
 from beamzoo.errors import InputError, unknown_name
 from beamzoo.readers.geometry import make_probe
 from beamzoo.readers.overrides import one_each, override
@@ -67,6 +67,8 @@ def read(root: Node, given: ScanParameters) -> ChannelData:
     records = Records(stored, axes)
     if given.demodulation_frequency is None and np.iscomplexobj(records.read(0, 0)):
         raise ask_for("demodulation_frequency", hint="It is 0 for an analytic signal, and usually fc for IQ.")
+    if not (given.probe or given.delays):
+        check_not_transposed(records.channels, records.samples, "check `axes`", "give `probe`")
     probe = given.probe or make_probe(
         len(given.delays[0]) if given.delays else records.channels, given.pitch or 0
     )

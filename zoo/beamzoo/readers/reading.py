@@ -33,15 +33,9 @@ def read(
     Keywords such as `fc=5e6` supply what the file lacks or replace what it says; `ScanParameters` lists them.
     `description` is a YAML file with the same keys. If it has a `file` key, it can also be given as `path`.
     """
-    path = Path(path).expanduser()
-    if description is None and path.suffix.lower() in YAML_SUFFIXES:
-        description = path
-    described = read_yaml(Path(description).expanduser()) if description else {}
-    data_file = described.pop("file", None)
-    if description is path:
-        if data_file is None:
-            raise InputError(f"{path} has no `file` key to say which scan it describes.")
-        path = path.parent / Path(str(data_file)).expanduser()
+    path, description = scan_files(path, description)
+    described = read_yaml(description) if description else {}
+    described.pop("file", None)
     values = {key: value for key, value in [*described.items(), *parameters.items()] if value is not None}
     source = f"parameters, with {description}" if description else "parameters"
     with _blaming(path):
@@ -52,6 +46,18 @@ def read(
             return scan.read_record(frame, transmit)
 
     return replace(scan, read_record=read_record, source=str(path))
+
+
+def scan_files(
+    path: str | os.PathLike[str], description: str | os.PathLike[str] | None
+) -> tuple[Path, Path | None]:
+    """The file of samples and the description that `read` takes these arguments to mean."""
+    path = Path(path).expanduser()
+    if description or path.suffix.lower() not in YAML_SUFFIXES:
+        return path, Path(description).expanduser() if description else None
+    if (data_file := read_yaml(path).get("file")) is None:
+        raise InputError(f"{path} has no `file` key to say which scan it describes.")
+    return path.parent / Path(str(data_file)).expanduser(), path
 
 
 def sample() -> ChannelData:
