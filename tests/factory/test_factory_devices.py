@@ -27,7 +27,8 @@ from small_study import simulated, small_study, study_file
 without_a_gpu = pytest.mark.skipif(gpu_count() > 0, reason="needs a machine without a GPU")
 
 
-def test_cpu_keeps_auto_off_the_gpu_for_as_long_as_the_work_lasts(gpu, tmp_path):
+def test_cpu_keeps_auto_off_the_gpu_for_as_long_as_the_work_lasts(gpu, tmp_path, monkeypatch):
+    monkeypatch.setattr("beamfactory.cluster.tasks.use_threads", lambda _: None)  # It lasts for the process.
     assert do_job(partial(choose_device), locate(tmp_path), "cpu") == "cpu"
     assert do_job(partial(choose_device), locate(tmp_path), "auto") == gpu
 

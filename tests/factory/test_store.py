@@ -42,7 +42,7 @@ def run(request, tmp_path):
 def simulated_shards(monkeypatch):
     """Tasks run in this process, and each shard that is simulated is noted."""
     shards, simulate = [], Recipe.simulate
-    monkeypatch.setattr(Workshop, "_tasks", lambda self, label, jobs, work: [job() for job in jobs])
+    monkeypatch.setattr(Workshop, "_tasks", lambda self, label, jobs, work, **_: [job() for job in jobs])
     monkeypatch.setattr(Recipe, "simulate", lambda self, shard: shards.append(shard) or simulate(self, shard))
     return shards
 

@@ -241,7 +241,7 @@ def test_pickles_are_never_opened(tmp_path):
         beamzoo.read(save(tmp_path, "npy", trap), **GIVEN)
 
 
-@pytest.mark.parametrize("shape", [(3, 48, 10**9), (10**6, 48, 700), (10**8, 3, 48, 700), (3, 10**5, 20)])
+@pytest.mark.parametrize("shape", [(3, 48, 10**9), (10**6, 48, 700), (10**8, 3, 48, 700), (3, 10**4, 10**4)])
 def test_a_declared_array_past_the_limits_is_refused_unread(tmp_path, shape):
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("rf", shape, "i2", chunks=True)
