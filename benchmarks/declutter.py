@@ -5,6 +5,7 @@ python benchmarks/declutter.py [MODEL]
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ CASES = {
     ),
     "P4-2, 1 diverging wave": ({"probe": "P4-2", "wave": "diverging", "focus": 10e-3}, 90e-3, 130e-3),
 }
+FRAMES = 20
 
 
 def milliseconds(beamformer, scan, x, z, calls):
@@ -51,8 +53,11 @@ def main(name="declutter.base"):
             milliseconds(each, *job, calls)
             for each, calls in ((model, 15), (beamzoo.load("das"), 5), (beamzoo.load("mvdr"), 1))
         )
+        cine = replace(job[0], frames=FRAMES, read_record=lambda _, transmit, rf=rf: rf[transmit])
+        rate = 1e3 * FRAMES / milliseconds(model, cine, *job[1:], 1)
         print(
-            f"{title:24} {own:6.1f} ms, {1e3 / own:5.1f} frames/s   das {das:5.1f} ms   mvdr {mvdr:4.0f} ms"
+            f"{title:24} {own:6.1f} ms, {1e3 / own:5.1f} frames/s, {rate:5.1f} in one call   "
+            f"das {das:5.1f} ms   mvdr {mvdr:4.0f} ms"
         )
 
 

@@ -87,6 +87,7 @@ def test_the_runs_model_images_the_stored_cyst_as_its_config_says():
     [
         ("stft-dnn", {"depths": [0.01, 0.03]}, "1128a1f046d2"),
         ("patch-unet", {"depths": [0.01, 0.03]}, "fb450a1399d8"),
+        ("declutter", {}, "ac0c5b755576"),
     ],
 )
 def test_the_names_of_each_familys_trials_and_exams_stay(family, data, names):

@@ -1,11 +1,17 @@
 """The shipped declutter.base, on scans that it never trained on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import beamzoo
+from beamfactory.datasets.scenes import recording
+from beamfactory.phantoms import resolution_cell, speckle
+from beamfactory.scanner_settings import ScannerSettings
 from beamfactory.scoring.scorecard.darkness import false_dark_without_truth
-from beamzoo.metrics import Disc, Ring, contrast, point_spread
+from beamfactory.simulation import Pulse, simulate_scan
+from beamzoo.metrics import Box, Disc, Ring, contrast, point_spread
 from point_echoes import around
 
 GE = "verasonics_ge9ld/ContrastTarget_7A24R.mat"
@@ -49,3 +55,15 @@ def test_a_measured_wire_narrows_in_place_and_casts_no_shadow(test_data, model, 
     assert after.lateral <= 0.8 * before.lateral
     assert np.hypot(after.x - before.x, after.z - before.z) < 0.1e-3
     assert false_dark_without_truth(own, das, Disc(*wire, 6e-3)) <= 1
+
+
+@pytest.mark.parametrize("centre", [0.7, 1.15, 1.3, 1.5])
+def test_tissue_stays_when_the_echoes_are_not_centred_on_the_stated_fc(centre):
+    settings = ScannerSettings(probe="L7-4", wave="plane")
+    acquisition, samples = recording(settings, Box(-8e-3, 8e-3, 15e-3, 35e-3))
+    scanner = replace(settings.simulator(acquisition), pulse=Pulse.gaussian(centre * acquisition.fc, 0.8))
+    tissue, cell = Box(-16e-3, 16e-3, 12e-3, 38e-3), resolution_cell(scanner, 25e-3, 1.5)
+    scan = simulate_scan(scanner, speckle().scatterers(tissue, 4, cell, np.random.default_rng(1), 0), samples)
+    gain = beamzoo.load("declutter.base", output="gain")(scan, **around((0, 25e-3), 5e-3, 0.2e-3)).envelope
+    assert gain.mean() > 0.88
+    assert np.percentile(gain, 2) > 0.7
