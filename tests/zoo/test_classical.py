@@ -199,3 +199,12 @@ def test_too_much_output_is_refused_before_any_work():
 def test_bad_options_name_the_cause(noise, options, message):
     with pytest.raises(InputError, match=message):
         DAS(**options)(noise, X, Z)
+
+
+@pytest.mark.parametrize("held", [0, 8])
+def test_a_grid_of_many_slabs_gives_the_same_image_whether_or_not_the_records_are_held(monkeypatch, held):
+    scan, grid = noise_scan(acquire(transmits=[Transmit(-0.1), Transmit(0.1)]), 1000), around((0, 20e-3))
+    whole = GCF()(scan, **grid).iq
+    for name, value in (("TILE_BYTES", 1), ("UNFINISHED_BYTES", 1), ("MOST_BATCHES_HELD", held)):
+        monkeypatch.setattr(f"beamzoo.focusing.sweep.{name}", value)
+    assert np.array_equal(GCF()(scan, **grid).iq, whole)

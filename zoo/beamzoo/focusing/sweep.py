@@ -16,6 +16,7 @@ from beamzoo.focusing.threads import run_all, thread_count
 
 TILE_BYTES = 2 * 2**20
 UNFINISHED_BYTES = 64 * 2**20
+MOST_BATCHES_HELD = 8
 
 Finish = Callable[[slice, Array], None]
 
@@ -64,11 +65,17 @@ def sweep(
             finish(tile.runs, channels)
 
     slab_size = max(thread_count(), UNFINISHED_BYTES // (size * run_bytes))
+    if len(tiles) > slab_size:
+        # Each slab would demodulate its records again, so hold them all if that is affordable.
+        requests, batch = _needs(tiles, echoes)
+        if len(requests) <= MOST_BATCHES_HELD * batch:
+            records = echoes.records(requests)
+            run_all(advance, [(tile, records) for tile in tiles])
+            return
     for start in range(0, len(tiles), slab_size):
         slab = tiles[start : start + slab_size]
-        requests = list(dict.fromkeys(request for tile in slab for request in tile.waiting))
+        requests, batch = _needs(slab, echoes)
         run_all(advance, [(tile, {}) for tile in slab if not tile.waiting])
-        batch = echoes.capacity(max((last - first + 1 for _, first, last in requests), default=1))
         if summed and len(points.beams) == 1:
             batch = 1  # Sums are small enough to wait for one transmit at a time.
         elif len(points.beams) > 1:
@@ -80,6 +87,12 @@ def sweep(
                 advance, [(tile, records) for tile in slab if not tile.waiting.keys().isdisjoint(records)]
             )
             del records
+
+
+def _needs(tiles: Sequence[_Tile], echoes: Echoes) -> tuple[list[Request], int]:
+    """The records that `tiles` wait for, and how many of them make a batch."""
+    requests = list(dict.fromkeys(request for tile in tiles for request in tile.waiting))
+    return requests, echoes.capacity(max((last - first + 1 for _, first, last in requests), default=1))
 
 
 def _tiles(points: Points, size: int, elements: int) -> list[_Tile]:
