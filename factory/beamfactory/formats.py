@@ -4,7 +4,7 @@ from typing import Any
 
 from upath import UPath
 
-from beamfactory.storage import read_json, write_json
+from beamfactory.storage import read_json, require_bucket, write_json
 from beamzoo.errors import InputError
 
 # Raise one when this release writes what an earlier one would misread. Every earlier version must still open.
@@ -32,4 +32,5 @@ def is_run_folder(path: UPath) -> bool:
 
 
 def mark_run_folder(path: UPath) -> None:
+    require_bucket(path)
     write_json(path / RUN_MARKER, {"format_version": RUN_FORMAT})

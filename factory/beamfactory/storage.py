@@ -63,6 +63,14 @@ def read_whole(path: UPath) -> bytes | None:
         return None
 
 
+def require_bucket(path: UPath) -> None:
+    """Some servers would create a misspelt bucket at the first write."""
+    if path.protocol:
+        bucket, _, prefix = path.path.partition("/")
+        with _naming(path):
+            path.fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
+
+
 def files_under(folder: UPath) -> set[str]:
     """The relative paths of the files that hold anything."""
     with _naming(folder):
